@@ -1,0 +1,1 @@
+"""Exoplanet occurrence rates corrected for completeness and reliability."""

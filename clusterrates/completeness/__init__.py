@@ -1,0 +1,1 @@
+"""Detection completeness summed over stars."""

@@ -1,0 +1,1 @@
+"""Fits of a population to a catalog."""

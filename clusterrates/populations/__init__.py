@@ -1,0 +1,1 @@
+"""Population models and the rates derived from them."""

@@ -1,0 +1,1 @@
+"""A Kepler-like survey with known truth."""

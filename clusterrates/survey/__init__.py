@@ -1,0 +1,1 @@
+"""The tables that every stage agrees on, and their reader."""

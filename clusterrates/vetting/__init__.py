@@ -1,0 +1,1 @@
+"""Vetting completeness, false-alarm reliability and the candidates they apply to."""

@@ -1,0 +1,1 @@
+"""The Dask graph, the Zarr store and clusters. No other package imports Dask."""
