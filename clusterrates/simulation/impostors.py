@@ -1,0 +1,59 @@
+"""What the search finds besides planets: false alarms, and eclipsing binaries."""
+
+import numpy as np
+import pandas as pd
+
+from clusterrates.arrays import Array
+from clusterrates.simulation.search import FEWEST_TRANSITS, MES_THRESHOLD, observe, search, signals_of_strength
+
+# The Beta distribution of false-positive probabilities: most are tiny, and the mean is 0.075.
+FPP_SHAPE = (0.11, 1.35)
+
+# What gives an obvious binary away, and how often.
+GIVEAWAYS = {"secondary": 0.36, "grazing": 0.12, "odd_even": 0.07, "halo": 0.2, "offset": 0.1, "ephemeris": 0.15}
+
+
+def false_alarms(stars: pd.DataFrame, expected: float, rng: np.random.Generator) -> pd.DataFrame:
+    """Instrumental and stellar noise that reached the threshold, on any star alike."""
+    count = rng.poisson(expected)
+    mes = MES_THRESHOLD + 5.5 * rng.pareto(3.4, count)
+    signals = signals_of_strength(
+        stars, rng.integers(len(stars), size=count), _false_alarm_periods(count, rng), mes, rng
+    )
+    signals = observe(stars, signals, rng)
+    return signals.assign(mes=mes, transits=np.maximum(signals["transits"], FEWEST_TRANSITS), kind="false_alarm")
+
+
+def _false_alarm_periods(count: int, rng: np.random.Generator) -> Array:
+    """Chance alignments of a few glitches, a pile-up at the spacecraft's 372 d orbit, and variable stars."""
+    sources = [
+        (0.735, 740 * rng.beta(4.2, 3.4, count)),
+        (0.22, rng.normal(372, 14, count)),
+        (0.025, 0.5 + rng.exponential(1, count)),
+        (0.02, np.exp(rng.uniform(np.log(2), np.log(150), count))),
+    ]
+    shares, periods = zip(*sources, strict=True)
+    return np.array(periods)[rng.choice(len(shares), count, p=shares), np.arange(count)]
+
+
+def obvious_binaries(stars: pd.DataFrame, expected: float, rng: np.random.Generator) -> pd.DataFrame:
+    """Eclipsing binaries that the Robovetter can recognise, and the secondary eclipses that the search finds too."""
+    count = rng.poisson(expected)
+    giveaway = rng.choice(list(GIVEAWAYS), count, p=list(GIVEAWAYS.values()))
+    # Light from a binary on another star makes a weak signal.
+    blended = np.isin(giveaway, ["halo", "offset", "ephemeris"])
+    mes = MES_THRESHOLD + rng.lognormal(np.where(blended, 2.0, 4.5), np.where(blended, 1.0, 1.5))
+    period = 0.5 + rng.lognormal(np.log(5), 1.6, count)
+    signals = signals_of_strength(stars, rng.integers(len(stars), size=count), period, mes, rng)
+    primaries = search(stars, signals.assign(kind="binary", giveaway=giveaway), rng)
+
+    twins = primaries[primaries["giveaway"] == "secondary"]
+    dimming = rng.uniform(0.02, 0.6, len(twins))
+    secondaries = twins.assign(
+        epoch=twins["epoch"] + twins["period"] / 2,
+        radius=twins["radius"] * np.sqrt(dimming),
+        depth=twins["depth"] * dimming,
+        mes=twins["mes"] * dimming,
+        kind="secondary_eclipse",
+    )
+    return pd.concat([primaries, secondaries[secondaries["mes"] > MES_THRESHOLD]], ignore_index=True)

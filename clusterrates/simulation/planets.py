@@ -1,0 +1,105 @@
+"""Planets drawn star by star from any occurrence rate, by thinning a Poisson process (Lewis & Shedler 1979)."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from scipy.ndimage import maximum_filter
+from scipy.special import expit
+
+from clusterrates.arrays import Array
+from clusterrates.completeness.transit import transit_probability
+from clusterrates.errors import InputError
+
+# d²f/(dP dr) for one star, at paired star rows, periods (d) and radii (Earth radii). NaN where it makes no claim.
+Rate = Callable[[pd.DataFrame, Array, Array], Array]
+
+PERIODS = (0.5, 1500.0)
+RADII = (0.3, 15.0)
+
+# The envelope is constant in each of these cells of log period and log radius.
+_CELLS = (48, 24)
+_CORNER = np.log([PERIODS[0], RADII[0]])
+_CELL_SIZE = (np.log([PERIODS[1], RADII[1]]) - _CORNER) / _CELLS
+_PROBES_PER_CELL = 16
+_HEADROOM = 1.5
+_LEAST_ENVELOPE = 0.02
+_MOST_PROPOSALS_PER_STAR = 5000
+_PROPOSALS_PER_BATCH = 1_000_000
+
+
+def background_rate(period: Array, radius: Array) -> Array:
+    """d²f/(dP dr) of a fixed Kepler-like population: super-Earths, sub-Neptunes and giants."""
+
+    def peak(centre: float, width: float) -> Array:
+        return np.exp(-0.5 * (np.log(radius / centre) / width) ** 2)
+
+    def beyond(turnover: float, steepness: float) -> Array:
+        return expit(steepness * np.log(period / turnover))
+
+    super_earths = 0.27 * peak(1.1, 0.52) * beyond(5.5, 2.2) / (1 + period / 60)
+    sub_neptunes = 0.4 * peak(2.5, 0.17) * beyond(10, 2.6) / (1 + period / 300)
+    giants = 0.04 * (period / 100) ** 0.7 * beyond(2.5, 4) * (radius > 3.2)
+    return (super_earths + sub_neptunes + giants / (1 + period / 700)) / (period * radius)
+
+
+def transiting_planets(stars: pd.DataFrame, rate: Rate, rng: np.random.Generator, boost: float = 1.0) -> pd.DataFrame:
+    """The planets that transit, at `boost` times the rate: `star_row`, `period`, `radius` and `impact`."""
+    cells = np.repeat(np.arange(np.prod(_CELLS)), _PROBES_PER_CELL)
+    probes = _density(stars, rate, rng.integers(len(stars), size=len(cells)), *_points(cells, rng))
+    envelope = _raised(np.full(np.prod(_CELLS), _LEAST_ENVELOPE), cells, probes)
+    while True:
+        proposed, cells = _propose(stars, boost * envelope, rng)
+        density = _density(stars, rate, *(proposed[name].to_numpy() for name in ("star_row", "period", "radius")))
+        if (density <= envelope[cells]).all():
+            return proposed[rng.random(len(cells)) * envelope[cells] < density].reset_index(drop=True)
+        # The probes missed a peak, so this draw would hold too few planets there.
+        envelope = _raised(envelope, cells, density)
+
+
+def _density(stars: pd.DataFrame, rate: Rate, rows: Array, period: Array, radius: Array) -> Array:
+    """Planets per star and per unit of log period and log radius."""
+    claimed = np.asarray(rate(stars.iloc[rows], period, radius), dtype=float)
+    if claimed.shape != period.shape:
+        raise InputError(f"expected the true rate to have shape {period.shape}, one value a row, got {claimed.shape}")
+    if len(wrong := np.flatnonzero((claimed < 0) | np.isinf(claimed))):
+        raise InputError(
+            f"expected a finite true rate of 0 or more, got {claimed[wrong[0]]} at "
+            f"{period[wrong[0]]:.4g} d and {radius[wrong[0]]:.3g} Earth radii"
+        )
+    return np.where(np.isnan(claimed), background_rate(period, radius), claimed) * period * radius
+
+
+def _raised(envelope: Array, cells: Array, density: Array) -> Array:
+    """The envelope, lifted above the densities seen in each cell and its neighbours."""
+    seen = np.zeros_like(envelope)
+    np.maximum.at(seen, cells, density)
+    return np.maximum(envelope, _HEADROOM * maximum_filter(seen.reshape(_CELLS), size=3).ravel())
+
+
+def _points(cells: Array, rng: np.random.Generator) -> Array:
+    """A random period and radius in each cell, shape (2, points)."""
+    position = np.array(np.unravel_index(cells, _CELLS)) + rng.random((2, len(cells)))
+    return np.exp(_CORNER[:, None] + _CELL_SIZE[:, None] * position)
+
+
+def _propose(stars: pd.DataFrame, envelope: Array, rng: np.random.Generator) -> tuple[pd.DataFrame, Array]:
+    """Give every star planets at the envelope's rate, incline each at random, and keep those that transit."""
+    per_star = envelope * _CELL_SIZE.prod()
+    if per_star.sum() > _MOST_PROPOSALS_PER_STAR:
+        raise InputError(
+            f"the true rate peaks too high to simulate: it would take {per_star.sum():.3g} trial planets a star. "
+            "Choose less extreme true parameters"
+        )
+    sizes, batches = stars[["radius", "logg"]], int(per_star.sum() * len(stars) // _PROPOSALS_PER_BATCH) + 1
+    parts = []
+    for _ in range(batches):
+        cells = np.repeat(np.arange(len(per_star)), rng.poisson(per_star * len(stars) / batches))
+        rows = rng.integers(len(stars), size=len(cells))
+        period, radius = _points(cells, rng)
+        cos_inclination = rng.random(len(cells))
+        impact = cos_inclination / transit_probability(sizes.iloc[rows], period)
+        columns = {"star_row": rows, "period": period, "radius": radius, "impact": impact, "cell": cells}
+        parts.append(pd.DataFrame({name: values[impact < 1] for name, values in columns.items()}))
+    proposed = pd.concat(parts, ignore_index=True)
+    return proposed, proposed.pop("cell").to_numpy()

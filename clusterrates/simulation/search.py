@@ -1,0 +1,57 @@
+"""The transit search, one signal at a time: which transits are seen, how strong they are, and whether they are found.
+
+A table of *signals* has `star_row`, `period` (d), `radius` (Earth radii) and `impact`. The search adds `epoch` (BKJD),
+`duration` (h), `depth` (ppm), `transits`, `expected_mes` and `mes`.
+"""
+
+import numpy as np
+import pandas as pd
+from scipy.special import betaincinv, ndtr, ndtri
+
+from clusterrates.arrays import Array
+from clusterrates.completeness.efficiency import gamma_efficiency
+from clusterrates.completeness.noise import cdpp_noise
+from clusterrates.completeness.smearing import smearing_shape
+from clusterrates.completeness.transit import MES_CORRECTION, central_depth, central_duration
+
+MES_THRESHOLD = 7.1
+FEWEST_TRANSITS = 3
+FIRST_CADENCE = 131.5  # BKJD
+
+
+def search(stars: pd.DataFrame, signals: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    """The signals that the search finds, with what it measures."""
+    signals = observe(stars, signals, rng)
+    recovered = rng.random(len(signals)) < gamma_efficiency(signals["expected_mes"].to_numpy())
+    found = signals[recovered & (signals["transits"] >= FEWEST_TRANSITS)]
+    # The measured MES has unit noise, and is above the threshold because the signal was found.
+    expected = found["expected_mes"].to_numpy()
+    noise = -ndtri((1 - rng.random(len(found))) * ndtr(expected - MES_THRESHOLD))
+    return found.assign(mes=np.maximum(expected + noise, MES_THRESHOLD)).reset_index(drop=True)
+
+
+def observe(stars: pd.DataFrame, signals: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    """Give each signal a random phase, count the transits that fall on data, and work out its expected MES."""
+    hosts = stars.iloc[signals["star_row"].to_numpy()]
+    period, radius, impact = (signals[name].to_numpy() for name in ("period", "radius", "impact"))
+    first = period * rng.random(len(signals))
+    in_span = np.ceil((hosts["data_span"].to_numpy() - first) / period).astype(int)
+    duration, depth = central_duration(hosts, period), central_depth(hosts, radius)
+    one_sigma_depth, _ = cdpp_noise(hosts, period, duration)
+    # The further from the centre a transit is, the smaller its share of the central MES.
+    share = betaincinv(*smearing_shape(hosts["cdpp_slope_long"].to_numpy()), 1 - impact)
+    return signals.assign(
+        epoch=FIRST_CADENCE + first,
+        duration=duration * np.sqrt(1 - 0.95 * impact**2),
+        depth=depth,
+        transits=rng.binomial(in_span, hosts["duty_cycle"].to_numpy()),
+        expected_mes=MES_CORRECTION * share * depth / one_sigma_depth,
+    )
+
+
+def signals_of_strength(
+    stars: pd.DataFrame, rows: Array, period: Array, mes: Array, rng: np.random.Generator
+) -> pd.DataFrame:
+    """Signals at random impact parameters, with the radii that give about this expected MES."""
+    signals = pd.DataFrame({"star_row": rows, "period": period, "radius": 1.0, "impact": rng.random(len(rows))})
+    return signals.assign(radius=np.sqrt(mes / observe(stars, signals, rng)["expected_mes"]))

@@ -1,0 +1,65 @@
+"""Simulated G and K dwarfs, with distributions shaped after the Kepler sample of Bryson et al. 2020."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtr, ndtri
+
+from clusterrates.arrays import Array
+from clusterrates.completeness.transit import SOLAR_LOGG
+from clusterrates.survey.tables import CDPP, DURATIONS, LIMB_DARKENING
+
+MISSION_SPAN = 1458.93  # d
+
+# The median radius (R_sun) and the scatter of its logarithm, which evolution widens for the hotter stars.
+_TEFF_NODES = (3900, 4430, 4830, 5170, 5460, 5700, 6000)
+_RADIUS_NODES = (0.585, 0.667, 0.734, 0.812, 0.918, 1.025, 1.17)
+_RADIUS_SCATTER = (0.055, 0.055, 0.06, 0.085, 0.125, 0.135, 0.135)
+
+# Limb-darkening coefficients at 4800 and 5900 K.
+_LIMB_DARKENING = ((0.64, 0.38), (-0.57, 0.61), (1.29, -0.38), (-0.55, 0.08))
+
+
+def simulate_stars(count: int, rng: np.random.Generator) -> pd.DataFrame:
+    """A STARS table from 3900 to 6000 K, with `mass` (M_sun) and `feh` too."""
+    teff = 6000 - 2100 * rng.beta(1.15, 2.8, count)
+    warmth = (teff - 5400) / 1000
+    # Subgiants are not in the sample, so the radii have no long tail.
+    deviate = ndtri(rng.uniform(ndtr(-2.5), ndtr(2), count))
+    scatter = np.interp(teff, _TEFF_NODES, _RADIUS_SCATTER)
+    radius = np.interp(teff, _TEFF_NODES, _RADIUS_NODES) * np.exp(scatter * deviate)
+    mass = radius**0.26 * rng.lognormal(-0.104 + 0.194 * warmth, 0.034)
+    radius_error = radius**2 * rng.lognormal(-3.36, 0.33, count)
+    limb_darkening = (np.interp(teff, (4800, 5900), ends) for ends in _LIMB_DARKENING)
+    return pd.DataFrame(
+        {
+            "star_id": 1_000_001 + np.arange(count),
+            "radius": radius,
+            "radius_plus": radius_error,
+            "radius_minus": radius_error,
+            "logg": SOLAR_LOGG + np.log10(mass / radius**2),
+            "teff": teff,
+            "mass": mass,
+            "feh": rng.laplace(-0.02, 0.09, count).clip(-1, 0.5),
+            **dict(zip(LIMB_DARKENING, limb_darkening, strict=True)),
+            **_coverage(count, rng),
+            **_noise(4.92 - 0.22 * warmth - 0.19 * np.log(radius), rng),
+        }
+    )
+
+
+def _coverage(count: int, rng: np.random.Generator) -> dict[str, Array]:
+    """A fifth of the stars missed the first or last quarters, and a fifth fell on a dead detector every year."""
+    missed = np.where(rng.random(count) < 0.21, rng.exponential(140, count), 0)
+    duty_cycle = np.where(rng.random(count) < 0.2, rng.normal(0.69, 0.02, count), rng.uniform(0.87, 0.875, count))
+    return {"data_span": np.maximum(MISSION_SPAN - missed, 1050), "duty_cycle": duty_cycle}
+
+
+def _noise(mean_log_cdpp: Array, rng: np.random.Generator) -> dict[str, Array]:
+    """CDPP as a power law in duration on either side of 6 hours. Bright stars give it a tail of low values."""
+    count = len(mean_log_cdpp)
+    six_hours = np.exp(mean_log_cdpp + 0.41 - rng.exponential(0.41, count) + rng.normal(0, 0.23, count))
+    long = np.minimum(rng.lognormal(np.log(0.2), 0.68, count) - 0.5, 0.46)
+    short = np.maximum(rng.normal(0.65 * long - 0.465, 0.05), -0.8)
+    below, above = 0.674 * short + 0.061, 0.94 * long - 0.03
+    cdpp = (np.maximum(six_hours, 14) * (hours / 6) ** (below if hours < 6 else above) for hours in DURATIONS)
+    return {"cdpp_slope_long": long, "cdpp_slope_short": short, **dict(zip(CDPP, cdpp, strict=True))}
