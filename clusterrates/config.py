@@ -196,6 +196,7 @@ class Poisson(Section):
     max_steps: Annotated[Count, Field(ge=100, le=1_000_000)] = 40_000
     bootstrap: Annotated[Count, Field(ge=50, le=10_000)] = 400
     radius_uncertainty: bool = False
+    radius_errors: Literal["from_light_curve", "independent"] = "from_light_curve"
     radius_margin: Annotated[Number, Field(ge=0, le=0.5)] = 0.1
     error_budget: bool = False
 

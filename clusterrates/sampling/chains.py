@@ -1,0 +1,105 @@
+"""emcee runs that go on until every ensemble has converged."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import ceil
+
+import numpy as np
+
+from clusterrates.arrays import Array
+from clusterrates.errors import ConvergenceError
+from clusterrates.sampling.autocorrelation import autocorrelation_time
+from clusterrates.sampling.parameters import LogLikelihood, Parameter, Prior
+
+TIMES_PER_CHAIN = 50  # emcee's rule for a chain whose autocorrelation time can be trusted
+_MAX_STORED_STEPS = 600
+
+
+@dataclass(frozen=True)
+class Chains:
+    """`draws` has shape (steps, ensembles, walkers, parameters), thinned from a chain of `steps` steps after burn-in.
+    `time` is each ensemble's longest autocorrelation time, in steps of that chain."""
+
+    draws: Array
+    steps: int
+    time: Array
+
+
+def sample_ensembles(
+    log_likelihood: LogLikelihood,
+    parameters: Sequence[Parameter],
+    start: Array,
+    *,
+    ensembles: int,
+    walkers: int,
+    effective_samples: float,
+    keep_steps: int,
+    max_steps: int,
+    rng: np.random.Generator,
+) -> Chains:
+    """Sample independent posteriors from near the logits `start`, until each has these effective samples."""
+    import emcee
+
+    from clusterrates.sampling.move import EnsemblesMove
+
+    prior = Prior(parameters)
+    log_posterior = prior.in_logits(log_likelihood)
+    shape = (ensembles, walkers, len(start))
+    position = _starting_ball(log_posterior, start, shape, rng)
+    move = EnsemblesMove(start + 0.03 * rng.standard_normal((10, *shape)), rng)
+    state = emcee.State(position.reshape(-1, len(start)), log_prob=log_posterior(position).ravel())
+    sampler = emcee.EnsembleSampler(
+        *state.coords.shape, lambda logits: log_posterior(logits.reshape(shape)).ravel(), moves=move, vectorize=True
+    )
+    taken = 0
+
+    def advance(stored: int, thin: int = 1) -> Array:
+        nonlocal state, taken
+        chain = np.empty((stored, *shape))
+        steps = sampler.sample(state, iterations=stored, thin_by=thin, store=False, skip_initial_state_check=True)
+        for row, state in zip(chain, steps, strict=True):  # noqa: B007
+            row[:] = state.coords.reshape(shape)
+        taken += stored * thin
+        return chain
+
+    for fresh_share in (0.3, 0.3, 0.5, 0.5, 0.8):
+        chain = advance(8 + 2 * len(start))
+        move.adapt(chain[len(chain) // 3 :], fresh_share)
+
+    times_needed = max(TIMES_PER_CHAIN, effective_samples / walkers)
+    chain, thin = advance(max(keep_steps, ceil(2 * times_needed))), 1
+    while True:
+        time = thin * autocorrelation_time(chain)
+        steps, needed = len(chain) * thin, times_needed * time.max()
+        if steps >= needed:
+            kept = np.linspace(0, len(chain) - 1, keep_steps).round().astype(int)
+            return Chains(prior.from_logit(chain[kept]), steps, time.max(axis=1))
+        if taken >= max_steps:
+            raise ConvergenceError(
+                f"the chain is too short or stuck after {taken} steps: {prior.names[time.max(axis=0).argmax()]} has "
+                f"an autocorrelation time of {time.max():.0f} steps, and the chain must be {times_needed:.0f} times that"
+            )
+        if needed < 3 * steps:
+            more = min(1.1 * needed - steps, max_steps - taken)
+            chain = np.concatenate([chain, advance(ceil(more / thin), thin)])
+            if len(chain) > 2 * max(_MAX_STORED_STEPS, 2 * times_needed, keep_steps):
+                chain, thin = chain[::2], 2 * thin
+        else:
+            # The proposals are poor. Refit them, and count all that went before as burn-in.
+            move.adapt(chain[len(chain) // 4 :], fresh_share=0.6)
+            steps = min(3 * steps, max_steps - taken)
+            thin = ceil(steps / max(_MAX_STORED_STEPS, 2 * times_needed, 2 * keep_steps))
+            chain = advance(max(keep_steps, ceil(steps / thin)), thin)
+
+
+def _starting_ball(
+    log_posterior: LogLikelihood, start: Array, shape: tuple[int, int, int], rng: np.random.Generator
+) -> Array:
+    """Walkers about `start`, drawn nearer until all are where the posterior is positive."""
+    position = np.empty(shape)
+    outside = np.ones(shape[:2], bool)
+    for width in 0.03 * 0.7 ** np.arange(40):
+        position[outside] = start + width * rng.standard_normal((outside.sum(), shape[2]))
+        if not (outside := np.isinf(log_posterior(position))).any():
+            return position
+    raise ConvergenceError("the posterior is zero at and around the starting parameters")
