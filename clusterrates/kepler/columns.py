@@ -38,3 +38,18 @@ ALIASES: dict[str, dict[str, tuple[str, ...]]] = {
     tables.INJECTION_COUNTS.name: {"recovered": ("n_tce",), "passed": ("n_pc",)},
     tables.CANDIDATES.name: {"event_id": ("TCE_ID", "id", "name")},
 }
+
+# The DR25 stellar table and Berger's. Errors asked for under DR25's names are Berger 2020's, like their values.
+STAR_SELECTION_ALIASES = ALIASES[tables.STARS.name] | {
+    **{
+        name + part: (f"iso_{name}{part}",)
+        for name in ("teff", "logg", "feh", "mass")
+        for part in ("", "_err1", "_err2")
+    },
+    "radius": ("iso_rad",),
+    **dict.fromkeys(("radius_plus", "radius_err1"), ("iso_rad_err1",)),
+    **dict.fromkeys(("radius_minus", "radius_err2"), ("iso_rad_err2",)),
+    "goodness_of_fit": ("iso_gof", "GOF"),
+    "binary_flag": ("Bin",),
+    "search_complete": ("timeoutsumry",),
+}

@@ -24,15 +24,17 @@ def read_table(
     columns: Mapping[str, str] | None = None,
     aliases: Aliases | None = None,
     extra: Iterable[str] = (),
+    optional: Iterable[str] = (),
 ) -> pd.DataFrame:
     """The schema's columns that the file has, and the `extra` ones, under our names. Blank numbers are NaN.
 
     `columns` maps our names to the file's headers and wins; `aliases` are other known spellings of our names.
+    `optional` columns are like `extra` ones, but the file may lack them.
     """
     path, columns, aliases = Path(path), columns or {}, aliases or {}
     known = {column.name: column for column in schema.columns}
     extra = list(extra)
-    names = list(dict.fromkeys([*known, *extra]))
+    names = list(dict.fromkeys([*known, *extra, *optional]))
     if unknown := [name for name in columns if name not in names]:
         raise InputError(
             f"{path}: `columns` maps {unknown[0]!r}, which is not a column of {schema.name}. "

@@ -27,10 +27,10 @@ _DECIMAL_COMMA = re.compile(r"""[\t;|&" ]-?(0,\d+|\d{4,},\d+|\d+,\d\d?|\d+,\d{4,
 def delimited(path: Path, lines: list[str], spellings: Collection[str], lone_column: str | None) -> Cells:
     numbers = [number for number, line in enumerate(lines, 1) if not _NO_DATA.match(line)]
     header_number, delimiter, headers = _find_header(lines, numbers, spellings)
-    if lone_column and not any(spelling(header) in spellings for header in headers):
-        if len(headers) <= 1:
-            has_header = bool(headers) and not re.search(r"\d", headers[0])
-            return _split(path, lines, numbers[has_header:], [lone_column], ",")
+    if lone_column and len(headers) <= 1 and not any(spelling(header) in spellings for header in headers):
+        has_digits = [bool(re.search(r"\d", lines[number - 1])) for number in numbers[:2]]
+        has_header = has_digits == [False, True]
+        return _split(path, lines, numbers[has_header:], [lone_column], ",")
     for number in numbers[: np.searchsorted(numbers, header_number)]:
         above = _fields(lines[number - 1], delimiter)
         if len(above) == len(headers) and 2 * sum(bool(re.match(r"-?\d", cell)) for cell in above) >= len(above):

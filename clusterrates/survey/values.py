@@ -89,6 +89,7 @@ def _flags(cells: pa.ChunkedArray) -> Array:
 def _ids(cells: pa.ChunkedArray) -> Array:
     _require(~_among(compute.utf8_lower(_words(cells)), BLANK), "an id", "Fill it in, or remove the row")
     ids = pa.chunked_array([text(cells)], pa.string())
+    _require(~_matches(ids, r"^\d+-\d+[\s#;]"), "one id", "Remove what follows it")
     parts = compute.extract_regex(ids, r"^0*(?P<star>\d+)\s*[-\x{2010}-\x{2015}\x{2212}]\s*0*(?P<planet>\d+)$")
     star, planet = (compute.utf8_lpad(compute.struct_field(parts, at), width, "0") for at, width in enumerate((9, 2)))
     return compute.coalesce(compute.binary_join_element_wise(star, planet, "-"), ids).to_numpy()

@@ -1,0 +1,116 @@
+"""The stellar sample of Bryson et al. 2020, cut from the DR25 table and those of Berger et al. 2018 and 2020."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from clusterrates.config import StarSelection, TableFile
+from clusterrates.errors import InputError
+from clusterrates.kepler.columns import STAR_SELECTION_ALIASES
+from clusterrates.survey.reader import read_ids, read_table
+from clusterrates.survey.schema import Column, Schema
+from clusterrates.survey.tables import LIMB_DARKENING, STAR_ID, STARS
+
+_FITTED = ("radius", "radius_plus", "radius_minus", "logg", "teff")
+_ISOCHRONE = (
+    *(replace(column, required=True) for column in STARS.columns if column.name in _FITTED),
+    Column("mass", unit="M_sun"),
+    Column("feh"),
+)
+_PHOTOMETRY = tuple(column for column in STARS.columns[1:] if column.name not in _FITTED)
+# What the supplement revises and Berger 2020 does not then replace.
+_SUPPLEMENTED = {f"{name}{part}" for name in ("dens", "dist", "av") for part in ("", "_err1", "_err2")}
+
+
+def select_stars(
+    selection: StarSelection, data: Path, extra: Iterable[str] = ()
+) -> tuple[pd.DataFrame, list[tuple[str, int]]]:
+    """A STARS table in order of id, with mass, feh and the `extra` columns, and the stars left after each step.
+
+    An extra column comes from the first table that has it: Berger 2020, DR25, Berger 2020's inputs, Berger 2018.
+    """
+    extra = list(extra)
+    ours = list(dict.fromkeys(column.name for column in (*STARS.columns, *_ISOCHRONE)))
+    unfound = [name for name in extra if name not in ours]
+
+    def read(file: TableFile, *columns: Column) -> pd.DataFrame:
+        table = _read(data, file, columns, unfound)
+        unfound[:] = [name for name in unfound if name not in table]
+        return table
+
+    isochrones = read(selection.berger2020, *_ISOCHRONE, _cut_on("goodness_of_fit", selection.min_goodness_of_fit))
+    stars = read(
+        selection.stellar,
+        *_PHOTOMETRY,
+        _cut_on("duty_cycle_post", selection.max_duty_cycle_loss),
+        _cut_on("search_complete", selection.complete_search_only),
+    )
+    astrometry = read(selection.berger2020_inputs, _cut_on("ruwe", selection.max_ruwe))
+    binaries = read(selection.berger2018, _cut_on("binary_flag", selection.binary_flags))
+    if unfound:
+        raise InputError(f"No table under star_selection has a column {unfound[0]!r}. Correct the cut that names it.")
+    if selection.supplement and (revised := [name for name in stars if name in _SUPPLEMENTED]):
+        supplement = _read(data, selection.supplement, tuple(map(Column, revised)), [])
+        shared = stars.index.intersection(supplement.index)
+        stars.loc[shared, revised] = supplement.loc[shared, revised]
+
+    counts = [("In the DR25 stellar table", len(stars))]
+    stars = stars.join(binaries, how="inner")
+    counts.append(("In Berger et al. 2018", len(stars)))
+    stars = stars.join(isochrones, how="inner").join(astrometry)
+    counts.append(("In Berger et al. 2020", len(stars)))
+    kept = pd.Series(True, stars.index)
+    for label, passes in _cuts(stars, selection, data):
+        kept &= passes
+        counts.append((label, int(kept.sum())))
+    if not kept.any():
+        emptied = next(label for label, count in counts if not count)
+        raise InputError(f"star_selection leaves no star after the step {emptied!r}. Check its table or loosen it.")
+    stars = stars[kept].sort_index().reset_index()
+    return stars[[name for name in dict.fromkeys(ours + extra) if name in stars]], counts
+
+
+def _cuts(stars: pd.DataFrame, selection: StarSelection, data: Path) -> Iterator[tuple[str, "pd.Series[bool]"]]:
+    """Each cut that is on, and who passes it. A missing value fails."""
+    if selection.max_ruwe:
+        yield f"RUWE ≤ {selection.max_ruwe:g}", stars["ruwe"] <= selection.max_ruwe
+    if fit := selection.min_goodness_of_fit:
+        yield f"Isochrone goodness of fit ≥ {fit:g}", stars["goodness_of_fit"] >= fit
+    if (flags := selection.binary_flags) is not False:
+        yield f"Binary flag {' or '.join(map(str, flags))}", stars["binary_flag"].isin(flags)
+    if selection.dwarfs_only:
+        # The boundary of Huber et al. 2016 between dwarfs and subgiants.
+        yield "Dwarfs", stars["logg"] >= 3.876 + np.arctan((stars["teff"] - 6300) / -67.172) / 4.671
+    if selection.noisy_targets:
+        noisy = read_ids(data / selection.noisy_targets, STAR_ID)
+        yield "Not a noisy target", ~stars.index.to_series().isin(noisy)
+    yield "Limb darkening known", stars[list(LIMB_DARKENING)].notna().all(axis=1)
+    yield "Duty cycle known", stars["duty_cycle"].notna()
+    if loss := selection.max_duty_cycle_loss:
+        lost = (stars["duty_cycle"] - stars["duty_cycle_post"]) / stars["duty_cycle"]
+        yield f"Share of the duty cycle lost to transit removal ≤ {loss:g}", lost <= loss
+    if selection.min_duty_cycle:
+        yield f"Duty cycle ≥ {selection.min_duty_cycle:g}", stars["duty_cycle"] >= selection.min_duty_cycle
+    if selection.min_data_span:
+        yield f"Data span ≥ {selection.min_data_span:g} d", stars["data_span"] >= selection.min_data_span
+    if selection.complete_search_only:
+        yield "Search did not time out", stars["search_complete"] == 1
+    if selection.teff:
+        low, high = selection.teff
+        yield f"{low:g} ≤ Teff < {high:g} K", stars["teff"].between(low, high, inclusive="left")
+
+
+def _cut_on(name: str, setting: object) -> Column:
+    """A column that a file may lack if its cut is off."""
+    return Column(name, required=setting is not False)
+
+
+def _read(data: Path, file: TableFile, columns: tuple[Column, ...], optional: list[str]) -> pd.DataFrame:
+    schema = Schema("this star table", (STAR_ID, *columns), key=("star_id",))
+    table = read_table(
+        data / file.path, schema, columns=file.columns, aliases=STAR_SELECTION_ALIASES, optional=optional
+    )
+    return table.set_index("star_id")
