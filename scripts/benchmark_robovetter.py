@@ -95,7 +95,9 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        os.environ["NUMBA_CACHE_DIR"] = str(folder / "numba")
+        # The first run fills fresh caches of bytecode and compiled loops, which an installed package keeps.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ.update(NUMBA_CACHE_DIR=str(folder / "numba"), PYTHONPYCACHEPREFIX=str(folder / "bytecode"))
         first, _ = timed(sys.executable, "-c", OURS, arguments.inputs[0], folder / "ours.txt", arguments.draws)
         print(f"CPU seconds on one core, DR25 thresholds, {arguments.draws} draws, with reading and writing.")
         print(f"A first run on {arguments.inputs[0].name}, which starts Python and compiles, takes {first:.2f}.\n")

@@ -9,18 +9,20 @@ from clusterrates.simulation.search import FEWEST_TRANSITS, MES_THRESHOLD, obser
 # The Beta distribution of false-positive probabilities: most are tiny, and the mean is 0.075.
 FPP_SHAPE = (0.11, 1.35)
 
+# A transit fitted to one of DR25's false alarms is deeper than its MES suggests.
+_FITTED_OVER_MEASURED = 1.2
+
 # What gives an obvious binary away, and how often.
 GIVEAWAYS = {"secondary": 0.36, "grazing": 0.12, "odd_even": 0.07, "halo": 0.2, "offset": 0.1, "ephemeris": 0.15}
 
 
 def false_alarms(stars: pd.DataFrame, expected: float, rng: np.random.Generator) -> pd.DataFrame:
-    """Instrumental and stellar noise that reached the threshold, on any star alike."""
+    """Instrumental and stellar noise that reached the threshold. As in DR25, it slightly favours noisy, large stars."""
     count = rng.poisson(expected)
+    weight = stars["cdpp_06p0"].to_numpy() ** 0.4 * stars["radius"].to_numpy() ** 0.8
+    rows, period = rng.choice(len(stars), count, p=weight / weight.sum()), _false_alarm_periods(count, rng)
     mes = MES_THRESHOLD + 5.5 * rng.pareto(3.4, count)
-    signals = signals_of_strength(
-        stars, rng.integers(len(stars), size=count), _false_alarm_periods(count, rng), mes, rng
-    )
-    signals = observe(stars, signals, rng)
+    signals = observe(stars, signals_of_strength(stars, rows, period, _FITTED_OVER_MEASURED * mes, rng), rng)
     return signals.assign(mes=mes, transits=np.maximum(signals["transits"], FEWEST_TRANSITS), kind="false_alarm")
 
 
@@ -42,7 +44,7 @@ def obvious_binaries(stars: pd.DataFrame, expected: float, rng: np.random.Genera
     giveaway = rng.choice(list(GIVEAWAYS), count, p=list(GIVEAWAYS.values()))
     # Light from a binary on another star makes a weak signal.
     blended = np.isin(giveaway, ["halo", "offset", "ephemeris"])
-    mes = MES_THRESHOLD + rng.lognormal(np.where(blended, 2.0, 4.5), np.where(blended, 1.0, 1.5))
+    mes = np.where(blended, MES_THRESHOLD + rng.lognormal(2, 1, count), 30 + rng.lognormal(4.5, 1.5, count))
     period = 0.5 + rng.lognormal(np.log(5), 1.6, count)
     signals = signals_of_strength(stars, rng.integers(len(stars), size=count), period, mes, rng)
     primaries = search(stars, signals.assign(kind="binary", giveaway=giveaway), rng)

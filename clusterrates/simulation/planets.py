@@ -37,8 +37,8 @@ def background_rate(period: Array, radius: Array) -> Array:
     def beyond(turnover: float, steepness: float) -> Array:
         return expit(steepness * np.log(period / turnover))
 
-    super_earths = 0.27 * peak(1.1, 0.52) * beyond(5.5, 2.2) / (1 + period / 60)
-    sub_neptunes = 0.4 * peak(2.5, 0.17) * beyond(10, 2.6) / (1 + period / 300)
+    super_earths = 0.305 * peak(1.08, 0.5) * beyond(5.2, 2.2) / (1 + period / 60)
+    sub_neptunes = 0.42 * peak(2.5, 0.17) * beyond(10, 2.6) / (1 + period / 300)
     giants = 0.04 * (period / 100) ** 0.7 * beyond(2.5, 4) * (radius > 3.2)
     return (super_earths + sub_neptunes + giants / (1 + period / 700)) / (period * radius)
 

@@ -6,7 +6,7 @@ A table of *signals* has `star_row`, `period` (d), `radius` (Earth radii) and `i
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaincinv, ndtr, ndtri
+from scipy.special import betaincinv
 
 from clusterrates.arrays import Array
 from clusterrates.completeness.efficiency import gamma_efficiency
@@ -17,17 +17,18 @@ from clusterrates.completeness.transit import MES_CORRECTION, central_depth, cen
 MES_THRESHOLD = 7.1
 FEWEST_TRANSITS = 3
 FIRST_CADENCE = 131.5  # BKJD
+_MES_GRID = np.linspace(2, 20, 901)
 
 
 def search(stars: pd.DataFrame, signals: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     """The signals that the search finds, with what it measures."""
     signals = observe(stars, signals, rng)
-    recovered = rng.random(len(signals)) < gamma_efficiency(signals["expected_mes"].to_numpy())
-    found = signals[recovered & (signals["transits"] >= FEWEST_TRANSITS)]
-    # The measured MES has unit noise, and is above the threshold because the signal was found.
-    expected = found["expected_mes"].to_numpy()
-    noise = -ndtri((1 - rng.random(len(found))) * ndtr(expected - MES_THRESHOLD))
-    return found.assign(mes=np.maximum(expected + noise, MES_THRESHOLD)).reset_index(drop=True)
+    # One draw decides both whether a signal is found and how strong it seems: the expected MES that it would need in
+    # its own noise, of which the detection efficiency is the distribution function. A few are missed at any strength.
+    efficiency = gamma_efficiency(_MES_GRID)
+    needed = np.interp(rng.random(len(signals)), efficiency, _MES_GRID, right=np.inf)
+    signals["mes"] = MES_THRESHOLD * signals["expected_mes"] / needed
+    return signals[(signals["transits"] >= FEWEST_TRANSITS) & (signals["mes"] > MES_THRESHOLD)].reset_index(drop=True)
 
 
 def observe(stars: pd.DataFrame, signals: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:

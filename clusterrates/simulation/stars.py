@@ -15,6 +15,10 @@ _TEFF_NODES = (3900, 4430, 4830, 5170, 5460, 5700, 6000)
 _RADIUS_NODES = (0.585, 0.667, 0.734, 0.812, 0.918, 1.025, 1.17)
 _RADIUS_SCATTER = (0.055, 0.055, 0.06, 0.085, 0.125, 0.135, 0.135)
 
+# The logarithm of CDPP about its mean, against a normal deviate. Bright stars give it a tail of low values.
+_DEVIATE_NODES = (-4, -2.88, -2.05, -1.28, -0.52, 0, 1.28, 2.05, 2.88, 4)
+_CDPP_OFFSETS = (-2.2, -1.7, -1.19, -0.66, -0.17, 0.08, 0.52, 0.76, 1.13, 2.2)
+
 # Limb-darkening coefficients at 4800 and 5900 K.
 _LIMB_DARKENING = ((0.64, 0.38), (-0.57, 0.61), (1.29, -0.38), (-0.55, 0.08))
 
@@ -55,11 +59,11 @@ def _coverage(count: int, rng: np.random.Generator) -> dict[str, Array]:
 
 
 def _noise(mean_log_cdpp: Array, rng: np.random.Generator) -> dict[str, Array]:
-    """CDPP as a power law in duration on either side of 6 hours. Bright stars give it a tail of low values."""
+    """CDPP as a power law in duration on either side of 6 hours."""
     count = len(mean_log_cdpp)
-    six_hours = np.exp(mean_log_cdpp + 0.41 - rng.exponential(0.41, count) + rng.normal(0, 0.23, count))
+    six_hours = np.exp(mean_log_cdpp + np.interp(rng.standard_normal(count), _DEVIATE_NODES, _CDPP_OFFSETS))
     long = np.minimum(rng.lognormal(np.log(0.2), 0.68, count) - 0.5, 0.46)
     short = np.maximum(rng.normal(0.65 * long - 0.465, 0.05), -0.8)
     below, above = 0.674 * short + 0.061, 0.94 * long - 0.03
-    cdpp = (np.maximum(six_hours, 14) * (hours / 6) ** (below if hours < 6 else above) for hours in DURATIONS)
+    cdpp = (six_hours * (hours / 6) ** (below if hours < 6 else above) for hours in DURATIONS)
     return {"cdpp_slope_long": long, "cdpp_slope_short": short, **dict(zip(CDPP, cdpp, strict=True))}

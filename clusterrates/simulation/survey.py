@@ -17,7 +17,7 @@ EARTH_RADII_PER_SOLAR_RADIUS = 109.4419
 # Events per star, as in DR25 on the 57,015 stars of Bryson et al. 2020.
 INJECTIONS = 24_800 / 57_015
 OBVIOUS_BINARIES = 300 / 57_015
-OBSERVED_FALSE_ALARMS = 1_550 / 57_015
+OBSERVED_FALSE_ALARMS = 1_620 / 57_015
 VETTING_FALSE_ALARMS = {"inverted": 1_015 / 57_015} | {f"scrambled_{number}": 1_080 / 57_015 for number in (1, 2, 3)}
 
 

@@ -20,25 +20,25 @@ class Trait(NamedTuple):
 
 
 TRANSIT = {
-    "bad_transit_odds": Trait(-3.6, 0.5, -0.3, 0.8),
-    "loudest_transit": Trait(0.2, 0.0, -0.15, 0.1),
-    "chases_odds": Trait(-1.5, 1.0, -3.0, 1.5),
-    "lpp": Trait(0.1, 0.1, -0.6, 0.35),
-    "primary_dv": Trait(0.1, 0.0, 0.0, -0.15),
-    "primary_alt": Trait(0.35, 0.0, -0.1, -0.15),
-    "red_noise": Trait(0.1, 0.05, 0.0, 0.2),
-    "next_signal": Trait(1.4, 0.1, 0.1, 0.3),
+    "bad_transit_odds": Trait(-3.07, 1.88, -0.57, 0.68),
+    "loudest_transit": Trait(0.16, -0.2, -0.03, 0.07),
+    "chases_odds": Trait(-3.61, 1.58, 1.39, 2.0),
+    "lpp": Trait(0.11, 0.13, 0.04, 0.35),
+    "primary_dv": Trait(0.12, -0.08, 0.41, -0.03),
+    "primary_alt": Trait(0.41, 0.12, -0.47, -0.13),
+    "red_noise": Trait(0.07, 0.15, -0.41, 0.03),
+    "next_signal": Trait(1.13, 0.32, 0.73, 0.44),
 }
 
 FALSE_ALARM = {
-    "bad_transit_odds": Trait(0.5, 0.0, 2.0, 1.0),
-    "loudest_transit": Trait(0.42, 0.0, 0.3, 0.18),
-    "chases_odds": Trait(1.8, 0.5, 0.5, 2.0),
-    "lpp": Trait(0.65, 0.1, 0.3, 0.45),
-    "primary_dv": Trait(0.05, 0.0, 0.0, -0.25),
-    "primary_alt": Trait(0.35, 0.0, 0.0, -0.25),
-    "red_noise": Trait(0.2, 0.0, 0.5, 0.3),
-    "next_signal": Trait(1.7, 0.0, 0.8, 0.35),
+    "bad_transit_odds": Trait(0.08, 2.73, 6.29, 1.51),
+    "loudest_transit": Trait(0.69, -0.45, 0.29, 0.23),
+    "chases_odds": Trait(2.07, 1.25, 1.83, 1.07),
+    "lpp": Trait(0.89, -0.32, 1.43, 0.44),
+    "primary_dv": Trait(0.19, 0.07, 0.05, -0.21),
+    "primary_alt": Trait(0.21, 0.08, -0.16, -0.24),
+    "red_noise": Trait(0.19, -0.2, 0.53, 0.23),
+    "next_signal": Trait(1.99, 0.56, 1.26, 0.08),
 }
 
 # An event that looks bad in one way tends to look bad in the others.
