@@ -51,8 +51,6 @@ def transfer(
     except (requests.ConnectionError, requests.Timeout) as error:
         problem = "gave a certificate that is not trusted" if isinstance(error, requests.exceptions.SSLError) else None
         raise UnreachableError(f"{urlsplit(address.location).hostname} {problem or 'did not answer'}") from None
-    except requests.HTTPError as error:
-        raise TransferError(f"the server answered {error.response.status_code}") from None
     except requests.exceptions.ChunkedEncodingError:
         raise TransferError("the download was cut off") from None
     except (ValueError, requests.RequestException) as error:
@@ -67,9 +65,10 @@ def _request(url: str, draft: str, quiet: bool) -> bool:
 
     def inspect(response: requests.Response, **_: Any) -> None:
         responses.append(response)
-        if 400 <= response.status_code < 500 and response.status_code not in (408, 429):
+        if not response.ok:
             response.close()
-            raise TransferError(f"the server answered {response.status_code}")
+            passing = response.status_code >= 500 or response.status_code in (408, 429)
+            raise (ValueError if passing else TransferError)(f"the server answered {response.status_code}")
 
     options = {"timeout": TIMEOUT, "hooks": {"response": inspect}}
     pooch.HTTPDownloader(progressbar=not quiet, chunk_size=1 << 16, **options)(url, draft, None)

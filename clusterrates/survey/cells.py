@@ -17,7 +17,6 @@ class Cells:
     read: Callable[[list[int]], list[pa.ChunkedArray]]
     units: Sequence[str] = ()
     line_numbers: Sequence[int] = ()
-    decimal_comma: bool = False
 
     def unit(self, position: int) -> str:
         return (self.units[position] if self.units else "") or split_unit(self.headers[position])[1]

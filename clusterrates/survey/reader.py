@@ -51,12 +51,16 @@ def read_table(
     if missing := [name for name in names if positions[name] is None and name in needed]:
         raise _missing(path, cells, missing, headers[missing[0]])
     found = {name: position for name, position in positions.items() if position is not None}
+    sources = dict(zip(found, cells.read(list(found.values())), strict=True))
+    numeric = [source for name, source in sources.items() if name in known and known[name].kind == "number"]
+    comma = any(map(values.has_decimal_comma, numeric))
     table = pd.DataFrame(
-        {
-            name: _convert(path, cells, position, source, known.get(name))
-            for (name, position), source in zip(found.items(), cells.read(list(found.values())), strict=True)
-        }
+        {name: _convert(path, cells, found[name], source, known.get(name), comma) for name, source in sources.items()}
     )
+    if table.empty:
+        raise InputError(
+            f"{path} has a header and no rows. Copy or download it again; lines that start with # are notes."
+        )
     _check_key(path, cells, table, [name for name in schema.key if name in table])
     return table
 
@@ -97,7 +101,9 @@ def _missing(path: Path, cells: Cells, missing: list[str], choices: tuple[str, .
     )
 
 
-def _convert(path: Path, cells: Cells, position: int, source: pa.ChunkedArray, column: Column | None) -> Array:
+def _convert(
+    path: Path, cells: Cells, position: int, source: pa.ChunkedArray, column: Column | None, decimal_comma: bool = False
+) -> Array:
     header, declared = cells.headers[position], cells.unit(position)
     scale = units.scale(declared, column.unit) if column and column.kind == "number" else 1.0
     if scale is None:
@@ -107,9 +113,9 @@ def _convert(path: Path, cells: Cells, position: int, source: pa.ChunkedArray, c
         )
     try:
         if column:
-            return values.convert(source, column, scale, cells.decimal_comma)
+            return values.convert(source, column, scale, decimal_comma)
         try:
-            return values.numbers(source, cells.decimal_comma)
+            return values.numbers(source, decimal_comma or values.has_decimal_comma(source))
         except values.BadCell:
             return values.text(source)
     except values.BadCell as bad:
@@ -117,14 +123,14 @@ def _convert(path: Path, cells: Cells, position: int, source: pa.ChunkedArray, c
         raise InputError(
             f"{path}, {cells.place(bad.row, len(source))}, column {header!r}: expected {bad.expected}, "
             f"got {repr(value) if value else 'an empty cell'}. {bad.fix}."
+            + (" If the row holds units or notes, start it with #." if bad.row == 0 and cells.line_numbers else "")
         ) from None
 
 
 def _check_key(path: Path, cells: Cells, table: pd.DataFrame, key: list[str]) -> None:
     if key and (repeats := table.duplicated(key)).any():
-        first, second = table.index[table.groupby(key, dropna=False).ngroup().pipe(lambda g: g == g[repeats.idxmax()])][
-            :2
-        ]
+        second = int(repeats.argmax())
+        first = int(table.iloc[: second + 1].duplicated(key, keep="last").argmax())
         shared = ", ".join(f"{name} {table[name][second]}" for name in key)
         raise InputError(
             f"{path}, {cells.place(second, len(table))}: {shared} is already on {cells.place(first, len(table))}. "

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+from pyarrow import compute
 from pyarrow import csv as arrow_csv
 
 from clusterrates.errors import InputError
@@ -19,9 +20,7 @@ HEADER_SEARCH_LINES = 30
 _DELIMITERS = (",", "\t", ";", "&", "|", " ")
 _UNIT_SEPARATOR = "\x1f"
 # A spreadsheet's error values begin with # too, and their rows must not vanish.
-_NO_DATA = re.compile(r"""[\s,;"]*$|\s*#(?!N/A|REF!|VALUE!|NUM!|NAME\?|DIV/0!|##+[,;\t])""")
-# A comma that cannot separate thousands, in a cell that is a number.
-_DECIMAL_COMMA = re.compile(r"""[\t;|&" ]-?(0,\d+|\d{4,},\d+|\d+,\d\d?|\d+,\d{4,})([eE][-+]?\d+)?[\t;|&"\n ]""")
+_NO_DATA = re.compile(r"""[\s,;"]*$| *#(?!N/A|REF!|VALUE!|NUM!|NAME\?|DIV/0!|##+[,;\t])""")
 
 
 def delimited(path: Path, lines: list[str], spellings: Collection[str], lone_column: str | None) -> Cells:
@@ -37,15 +36,21 @@ def delimited(path: Path, lines: list[str], spellings: Collection[str], lone_col
             raise InputError(f"{path}, line {number}: data stand above the header on line {header_number}. Move it up.")
     if delimiter == "&":
         lines = [line.rstrip().removesuffix("\\\\") for line in lines]
-    return _split(path, lines, [number for number in numbers if number > header_number], headers, delimiter)
+    numbers = [number for number in numbers if number > header_number]
+    # A rule of dashes may close the header, and VizieR puts a row of units above it.
+    for count, number in enumerate(numbers[:2], 1):
+        if all(re.fullmatch(r"-{2,}", cell) for cell in _fields(lines[number - 1], delimiter)):
+            units = _fields(lines[number - 2], delimiter) if count == 2 else []
+            if len(units) in (0, len(headers)) and not any(re.match(r"-?\d+\.?\d*$", unit) for unit in units):
+                return replace(_split(path, lines, numbers[count:], headers, delimiter), units=units)
+    return _split(path, lines, numbers, headers, delimiter)
 
 
 def ipac(path: Path, lines: list[str]) -> Cells:
     """The header's `nrows` is not used: it is wrong in some of the archive's files."""
     heading = [line.rstrip() for line in lines if line.startswith("|")]
-    headers, _, units, nulls = [
-        [cell.strip(" -") for cell in line[1:-1].split("|")] for line in (heading + [""] * 3)[:4]
-    ]
+    headers, _, units, nulls = [[cell.strip() for cell in line[1:-1].split("|")] for line in (heading + [""] * 3)[:4]]
+    headers = [header.strip("-") for header in headers]
     numbers = [number for number, line in enumerate(lines, 1) if line.strip() and line[0] not in "\\|"]
     if len(heading) > 4 or any(line.count("|") != len(headers) + 1 for line in heading):
         raise InputError(f"{path}: expected up to four IPAC header lines with the same columns. Correct the | lines.")
@@ -53,7 +58,6 @@ def ipac(path: Path, lines: list[str]) -> Cells:
     if numbers and numbers[-1] == len(lines) and len(lines[-1]) < bars[-1]:
         raise InputError(f"{path}, line {len(lines)}: the file ends within a row. Copy or download it again.")
     files.check_limit(path, len(numbers) * bars[-1], files.MAX_BYTES, "bytes when its rows are padded")
-    nulls = [cell.strip() for cell in heading[3][1:-1].split("|")] if len(heading) == 4 else []
     body = _cut_at_bars([lines[number - 1] for number in numbers], bars)
     if body is None:
         cells = _split(path, lines, numbers, headers, " ")
@@ -62,9 +66,9 @@ def ipac(path: Path, lines: list[str]) -> Cells:
 
     def read(positions: list[int]) -> list[pa.ChunkedArray]:
         columns = cells.read(positions)
-        return [_blank(column, nulls[at]) for column, at in zip(columns, positions, strict=True)] if nulls else columns
+        return [_blank(column, nulls[at]) for column, at in zip(columns, positions, strict=True)]
 
-    return replace(cells, read=read, units=units if len(heading) > 2 else ())
+    return replace(cells, read=read if len(heading) == 4 else cells.read, units=units if len(heading) > 2 else ())
 
 
 def robovetter_output(path: Path, lines: list[str]) -> Cells:
@@ -76,7 +80,7 @@ def robovetter_output(path: Path, lines: list[str]) -> Cells:
 
 
 def _fields(line: str, delimiter: str) -> list[str]:
-    line = line[:100_000].strip(" ").lstrip("#").removesuffix("\\\\")
+    line = line[:100_000].lstrip("# ").rstrip(" ").removesuffix("\\\\")
     line = " ".join(line.split()) if delimiter == " " else line
     return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
 
@@ -103,13 +107,7 @@ def _find_header(lines: list[str], numbers: list[int], spellings: Collection[str
 def _split(path: Path, lines: list[str], numbers: list[int], headers: list[str], delimiter: str) -> Cells:
     rows = [lines[number - 1] for number in numbers]
     body = "\n".join([" ".join(row.split()) for row in rows] if delimiter == " " else rows) + "\n"
-    has_commas = '"' in body if delimiter == "," else "," in body
-    decimal_comma = has_commas and bool(_DECIMAL_COMMA.search(body if delimiter != "," else _quoted(body)))
-    return replace(_parse(path, body.encode(), numbers, headers, delimiter), decimal_comma=decimal_comma)
-
-
-def _quoted(body: str) -> str:
-    return " ".join(re.findall(r'"[-+\d,eE]+"', body))
+    return _parse(path, body.encode(), numbers, headers, delimiter)
 
 
 def _parse(path: Path, body: bytes, numbers: list[int], headers: list[str], delimiter: str) -> Cells:
@@ -121,15 +119,17 @@ def _parse(path: Path, body: bytes, numbers: list[int], headers: list[str], deli
             return [pa.chunked_array([], pa.string()) for _ in positions]
         ragged: list[arrow_csv.InvalidRow] = []
         quote = delimiter != _UNIT_SEPARATOR and '"'
+
+        def note(row: arrow_csv.InvalidRow) -> str:
+            ragged.append(row)
+            return "error"
+
         try:
             table = arrow_csv.read_csv(
                 pa.BufferReader(body),
                 arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(body) + 1),
                 arrow_csv.ParseOptions(
-                    delimiter=delimiter,
-                    quote_char=quote,
-                    newlines_in_values=True,
-                    invalid_row_handler=lambda row: ragged.append(row) or "error",
+                    delimiter=delimiter, quote_char=quote, newlines_in_values=True, invalid_row_handler=note
                 ),
                 arrow_csv.ConvertOptions(
                     column_types=dict.fromkeys(names, pa.string()),
@@ -167,8 +167,6 @@ def _cut_at_bars(rows: list[str], bars: list[int]) -> bytes | None:
 
 
 def _blank(column: pa.ChunkedArray, null: str) -> pa.ChunkedArray:
-    from pyarrow import compute
-
     if null in ("", "null"):  # These are blank in any table.
         return column
     return compute.if_else(compute.equal(compute.utf8_trim_whitespace(column), null), "", column)

@@ -27,7 +27,7 @@ def scale(declared: str, expected: str) -> float | None:
         return 0.01 if declared == "%" else 1.0
     if declared in ("", expected):
         return 1.0
-    if "dex" in expected:
+    if re.search("dex|mag|dB", declared + expected):  # No factor turns a logarithm into its argument.
         return None
     from astropy import units
 

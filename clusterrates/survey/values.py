@@ -12,6 +12,7 @@ from clusterrates.survey.schema import Column
 BLANK = ("", "nan", "-nan", "null", "none", "na", "n/a", "#n/a", "<na>", "-", "--", "---")
 TRUE = ("true", "t", "yes", "y", "1", "1.0", "pc", "candidate", "confirmed")
 FALSE = ("false", "f", "no", "n", "0", "0.0", "fp", "false positive")
+SUMMARY_ROWS = ("total", "totals", "sum", "mean", "average", "median")
 
 _NUMBER = r"^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
 _DIGITS = r"^-?\d{1,18}$"
@@ -28,7 +29,7 @@ def convert(cells: pa.ChunkedArray, column: Column, scale: float, decimal_comma:
     if column.kind == "number":
         return _in_range(numbers(cells, decimal_comma) * scale, column)
     kinds: dict[str, Callable[[pa.ChunkedArray], Array]] = {
-        "integer": lambda cells: _in_range(_integers(cells), column),
+        "integer": lambda cells: _in_range(_integers(cells, decimal_comma), column),
         "flag": _flags,
         "text": text,
         "id": _ids,
@@ -36,17 +37,26 @@ def convert(cells: pa.ChunkedArray, column: Column, scale: float, decimal_comma:
     return kinds[column.kind](cells)
 
 
+def has_decimal_comma(cells: pa.ChunkedArray) -> bool:
+    """Whether some cell is a number with a comma that cannot be a thousands separator."""
+    if not pa.types.is_string(cells.type) or not compute.any(compute.match_substring(cells, ",")).as_py():
+        return False
+    return bool(_matches(_words(cells), r"^[-+]?(0,\d+|\d{4,},\d+|\d+,\d\d?|\d+,\d{4,})([eE][-+]?\d+)?$").any())
+
+
 def numbers(cells: pa.ChunkedArray, decimal_comma: bool) -> Array:
     if pa.types.is_floating(cells.type):
         return cells.cast(pa.float64()).to_numpy()
     words = _words(cells)
     if decimal_comma:
+        words = _ungrouped(words, decimal_comma, fraction=r",\d+")
         _require(~_matches(words, r"\."), "a decimal comma as elsewhere in the file", "Use decimal points throughout")
         words = compute.replace_substring(words, ",", ".")
     try:
         return words.cast(pa.float64()).to_numpy()
     except pa.ArrowInvalid:
         words = compute.replace_substring(compute.utf8_lower(words), "\N{MINUS SIGN}", "-")
+        words = _ungrouped(words, False, fraction=r"\.\d+")
         blank = _among(words, BLANK)
         _require(
             blank | _matches(words, _NUMBER),
@@ -62,7 +72,7 @@ def text(cells: pa.ChunkedArray) -> Array:
     return compute.if_else(compute.equal(words, "null"), "", words).to_numpy()
 
 
-def _integers(cells: pa.ChunkedArray) -> Array:
+def _integers(cells: pa.ChunkedArray, decimal_comma: bool) -> Array:
     expected, fix = "a whole number", "Write out all of its digits"
     if pa.types.is_floating(cells.type):
         values = cells.to_numpy()
@@ -72,11 +82,20 @@ def _integers(cells: pa.ChunkedArray) -> Array:
     if not _matches(words, _DIGITS).all():
         # 7.57E+05 is an id that a spreadsheet rounded, and 1.000 may be a thousand; numpy's %.18e loses nothing.
         if _matches(words, r"^-?\d\.\d{15,}e[-+]\d+$").all():
-            return _integers(words.cast(pa.float64()))
+            return _integers(words.cast(pa.float64()), decimal_comma)
+        if not _matches(words, r"^\d{1,3}[.,]000$").any():
+            words = _ungrouped(words, decimal_comma, fraction="")
         words = compute.replace_substring_regex(words, r"^\+?(-?\d+)([.,](0?0?|0{4,}))?$", r"\1")
         words = compute.replace_substring_regex(words, r"^(0|\d{4,})[.,]000$", r"\1")
         _require(_matches(words, _DIGITS), expected, fix)
     return words.cast(pa.int64()).to_numpy()
+
+
+def _ungrouped(words: pa.ChunkedArray, decimal_comma: bool, fraction: str) -> pa.ChunkedArray:
+    """Without thousands separators, where a decimal `fraction` after them leaves no doubt about what they are."""
+    separator = r"[.\pZ]" if decimal_comma else r"[,\pZ]"
+    grouped = _matches(words, rf"^-?[1-9]\d{{0,2}}({separator}\d{{3}})+{fraction}$")
+    return compute.if_else(grouped, compute.replace_substring_regex(words, separator, ""), words)
 
 
 def _flags(cells: pa.ChunkedArray) -> Array:
@@ -87,7 +106,7 @@ def _flags(cells: pa.ChunkedArray) -> Array:
 
 
 def _ids(cells: pa.ChunkedArray) -> Array:
-    _require(~_among(compute.utf8_lower(_words(cells)), BLANK), "an id", "Fill it in, or remove the row")
+    _require(~_among(compute.utf8_lower(_words(cells)), BLANK + SUMMARY_ROWS), "an id", "Fill it in, or remove the row")
     ids = pa.chunked_array([text(cells)], pa.string())
     _require(~_matches(ids, r"^\d+-\d+[\s#;]"), "one id", "Remove what follows it")
     parts = compute.extract_regex(ids, r"^0*(?P<star>\d+)\s*[-\x{2010}-\x{2015}\x{2212}]\s*0*(?P<planet>\d+)$")
