@@ -10,8 +10,11 @@ import numpy as np
 from clusterrates.arrays import Array, compiled
 from clusterrates.survey.tables import DURATIONS
 
-# Dense where gaps in the data carve structure into the window function.
-PERIODS = np.concatenate([np.geomspace(0.5, 40, 256, endpoint=False), np.geomspace(40, 730, 2304)])
+# Even in period, like the files' own, where gaps in the data carve structure into the window function. Every
+# quarter of a day from 40 d on is a node, so look-ups on the paper's grid of 6.25 d need no interpolation.
+PERIODS = np.concatenate(
+    [np.geomspace(0.5, 40, 256, endpoint=False), np.arange(40, 120, 0.125), np.arange(120, 730.1, 0.25)]
+)
 COLUMNS = {"onesigdepth": "ONESIGDEP", "window": "WINFUNC"}
 CODING = "one_sigma_depth = 0.1 exp(code / 3500) ppm; window = code / 65535"
 
@@ -111,7 +114,7 @@ def _nearest(table: Array, periods: Array, is_window: bool, out: Array) -> bool:
         sound &= (value >= 0) & (value <= 1.001) if is_window else not -np.inf < value < 0
     row = 0
     for node in range(len(periods)):
-        while row + 1 < len(table) and table[row, 0] + table[row + 1, 0] < 2 * periods[node]:
+        while row + 1 < len(table) and np.float64(table[row, 0]) + table[row + 1, 0] < 2 * periods[node]:
             row += 1
         out[node] = table[row, 1] if np.isfinite(table[row, 1]) else _UNKNOWN_DEPTH
     return sound

@@ -60,8 +60,10 @@ def select_stars(
     counts = [("In the DR25 stellar table", len(stars))]
     stars = stars.join(binaries, how="inner")
     counts.append(("In Berger et al. 2018", len(stars)))
-    stars = stars.join(isochrones, how="inner").join(astrometry)
+    stars = stars.join(astrometry, how="inner")
     counts.append(("In Berger et al. 2020", len(stars)))
+    stars = stars.join(isochrones, how="inner")
+    counts.append(("Has an isochrone fit", len(stars)))
     kept = pd.Series(True, stars.index)
     for label, passes in _cuts(stars, selection, data):
         kept &= passes

@@ -107,8 +107,9 @@ def _convert(
     header, declared = cells.headers[position], cells.unit(position)
     scale = units.scale(declared, column.unit) if column and column.kind == "number" else 1.0
     if scale is None:
+        expected = (column and column.unit) or "a plain number"
         raise InputError(
-            f"{path}, column {header!r}: its unit {declared!r} cannot be converted to {column and column.unit}. "
+            f"{path}, column {header!r}: its unit {declared!r} cannot be converted to {expected}. "
             "Convert the column, or correct the unit."
         )
     try:

@@ -24,7 +24,9 @@ def scale(declared: str, expected: str) -> float | None:
     """The factor from one unit to the other, or None if there is none."""
     declared, expected = _name(declared), _name(expected)
     if not expected:
-        return 0.01 if declared == "%" else 1.0
+        if declared in ("%", "0.01"):  # FITS writes a percentage as a factor.
+            return 0.01
+        return None if re.fullmatch(r"0\.0*1|10+|1e[-+]\d\d", declared) else 1.0
     if declared in ("", expected):
         return 1.0
     if re.search("dex|mag|dB", declared + expected):  # No factor turns a logarithm into its argument.

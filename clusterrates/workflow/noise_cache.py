@@ -21,7 +21,7 @@ from clusterrates.kepler.fits_files import NO_STAMP, FitsFiles
 from clusterrates.workflow import noise_blocks
 from clusterrates.workflow.store import Store
 
-BLOCK_STARS = 128  # 18 MB in memory, and the most that an interruption loses
+BLOCK_STARS = 128  # 24 MB in memory, and the most that an interruption loses
 THREADS = 8
 
 
