@@ -33,6 +33,9 @@ def _shorthand(key: str) -> BeforeValidator:
     return BeforeValidator(lambda value: value if isinstance(value, dict | BaseModel) else {key: value})
 
 
+# Names that the product itself gives to a sample of stars and to a model.
+ALL_STARS, HABITABLE_ZONE = "all", "habitable_zone"
+
 Number = Annotated[float, Field(strict=True)]
 Positive = Annotated[Number, Field(gt=0)]
 Count = Annotated[int, Field(strict=True)]
@@ -275,7 +278,7 @@ class Config(Section):
     models: Annotated[dict[Name, Annotated[Model, _shorthand("kind")]], Field(min_length=1)] = Field(
         default_factory=lambda: {"power_law": Model()}
     )
-    rates: dict[Name, Box] = {}
+    rates: dict[Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,39}$")], Box] = {}
     subsamples: Annotated[dict[Name, Cut], Field(max_length=12)] = {}
     habitable_zone: HabitableZone | None = None
     sweep: Sweep | None = None
@@ -289,6 +292,10 @@ class Config(Section):
             raise ValueError("inputs.stars and star_selection both give the stars; remove one")
         if self.simulation and (self.inputs.stars or self.inputs.planets or self.star_selection or self.events):
             raise ValueError("simulation makes its own stars, planets and events; remove it or those inputs")
+        if ALL_STARS in self.subsamples or HABITABLE_ZONE in self.models or {"poisson", "abc"} & self.estimators.keys():
+            raise ValueError(
+                "the subsample 'all', model 'habitable_zone' and estimators 'poisson' and 'abc' are built in"
+            )
         kinds = [events.kind for events in self.events.values()]
         if kinds.count("observed") > 1:
             raise ValueError("only one event set can be of kind 'observed'")

@@ -64,7 +64,9 @@ class PerStarEfficiency:
         correction = np.tensordot(long[:, :, None] * short[:, None, :], self.slope_correction)
         transits = (stars["data_span"] * stars["duty_cycle"]).to_numpy()[:, None] / self.bin_periods
         per_transit, per_correction, constant = np.moveaxis(self.coefficients, -1, 0)
-        efficiency = base[:, None] + per_transit * transits[:, :, None] + per_correction * correction[:, None] + constant
+        efficiency = (
+            base[:, None] + per_transit * transits[:, :, None] + per_correction * correction[:, None] + constant
+        )
         # At high MES the sum is near 2, so it is clipped here, before any vetting loss multiplies it.
         return np.pad(efficiency.clip(0, 1), [(0, 0), (0, 0), (1, 0)])
 

@@ -43,7 +43,9 @@ def add_stars(
                     # Nothing is detected below the first node.
                     if mes <= np.float32(FIRST_MES):
                         continue
-                    position = min((mes - np.float32(FIRST_MES)) * np.float32(1 / MES_STEP) + one, np.float32(NODES - 1))
+                    position = min(
+                        (mes - np.float32(FIRST_MES)) * np.float32(1 / MES_STEP) + one, np.float32(NODES - 1)
+                    )
                     node = min(int(position), NODES - 2)
                     while ready <= node + 1:
                         for k in range(WIDTH):

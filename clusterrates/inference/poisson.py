@@ -89,9 +89,7 @@ def fit_batch(
     )
 
 
-def merge_batches(
-    model: Population, boxes: Mapping[str, Region], settings: Poisson, *fitted: xr.Dataset
-) -> xr.Dataset:
+def merge_batches(model: Population, boxes: Mapping[str, Region], settings: Poisson, *fitted: xr.Dataset) -> xr.Dataset:
     """The equal mixture of the resamples' posteriors, one `chain` each, with every reported quantity."""
     draws = np.concatenate([batch["draws"].to_numpy() for batch in fitted], axis=1)
     steps, resamples, walkers, size = draws.shape

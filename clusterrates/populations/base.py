@@ -54,7 +54,9 @@ class Population:
         """Planets per star in a region, by Gauss-Legendre quadrature in the logarithms."""
         unit_nodes, unit_weights = np.polynomial.legendre.leggauss(32)
         nodes = {axis: low * (high / low) ** ((unit_nodes + 1) / 2) for axis, (low, high) in region.items()}
-        period, radius = (unit_weights * nodes[axis] * np.log(region[axis][1] / region[axis][0]) / 2 for axis in self.axes)
+        period, radius = (
+            unit_weights * nodes[axis] * np.log(region[axis][1] / region[axis][0]) / 2 for axis in self.axes
+        )
         flat = vectors.reshape(-1, vectors.shape[-1])
         pieces = np.array_split(flat, len(flat) // 128 + 1)
         return np.concatenate([self.on_grid(piece, nodes) @ radius @ period for piece in pieces]).reshape(

@@ -33,7 +33,9 @@ def quantities(model: Population, vectors: Array, boxes: Mapping[str, Region]) -
 
 def unit(model: Population, quantity: str) -> str:
     declared = {parameter.name: parameter.unit for parameter in model.parameters}
-    return declared.get(quantity, f"{RATE_UNIT} per ln period per ln radius" if quantity == "Gamma_earth" else RATE_UNIT)
+    return declared.get(
+        quantity, f"{RATE_UNIT} per ln period per ln radius" if quantity == "Gamma_earth" else RATE_UNIT
+    )
 
 
 def is_extrapolated(region: Region, domain: Region) -> bool:

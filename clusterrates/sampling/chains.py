@@ -57,7 +57,7 @@ def sample_ensembles(
         nonlocal state, taken
         chain = np.empty((stored, *shape))
         steps = sampler.sample(state, iterations=stored, thin_by=thin, store=False, skip_initial_state_check=True)
-        for row, state in zip(chain, steps, strict=True):  # noqa: B007
+        for row, state in zip(chain, steps, strict=True):
             row[:] = state.coords.reshape(shape)
         taken += stored * thin
         return chain

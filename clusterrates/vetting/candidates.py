@@ -22,7 +22,9 @@ def select_candidates(
     passing["fpp_filled"] = passing["fpp"].isna()
     passing["fpp"] = passing["fpp"].fillna(1.0 if method.missing_fpp == "reject" else _similar_fpp(passing))
     candidates = passing[accepted(passing, score_cut)].drop(columns=["passed", "reference_score"])
-    reliability = false_alarm_reliability(false_alarms, candidates["period"].to_numpy(), candidates["mes"].to_numpy())[0]
+    reliability = false_alarm_reliability(false_alarms, candidates["period"].to_numpy(), candidates["mes"].to_numpy())[
+        0
+    ]
     return candidates.assign(
         false_alarm_reliability=reliability, reliability=reliability * (1 - candidates["fpp"])
     ).reset_index(drop=True)

@@ -49,6 +49,24 @@ class _Binomial:
         return maximize(log_density, prior.to_logit(prior.start))
 
 
+def fit_surfaces(
+    trials: dict[str, Trials], given: pd.DataFrame, constant: bool | None, rng: np.random.Generator
+) -> xr.Dataset:
+    """The posteriors of V, E and F: fitted where `trials` has them, and otherwise fixed at the rows of `given`."""
+    fits = {}
+    if COMPLETENESS in trials:
+        fits[COMPLETENESS] = fit_completeness(trials[COMPLETENESS], rng)
+    if EFFECTIVENESS in trials:
+        fits["false_alarms"] = fit_false_alarms(trials[EFFECTIVENESS], trials[OBSERVED_RATE], constant, rng)
+    posterior = xr.merge(fits.values(), combine_attrs="drop_conflicts")
+    posterior.attrs = {f"{fit}_{name}": value for fit in fits for name, value in fits[fit].attrs.items()}
+    for row in given.itertuples():
+        stated = {"given": [row.median, row.plus, row.minus]}
+        draws = np.full((1, posterior.sizes.get("draw", 1)), row.median)
+        posterior[f"{row.surface}_{row.parameter}"] = ("chain", "draw"), draws, stated
+    return posterior.assign_coords({name: np.arange(size) for name, size in posterior.sizes.items()})
+
+
 def fit_completeness(trials: Trials, rng: np.random.Generator) -> xr.Dataset:
     """The posterior of V."""
     likelihood = _Binomial.of(surfaces.COMPLETENESS_FORM, trials)
@@ -84,17 +102,6 @@ def fit_false_alarms(rejected: Trials, observed: Trials, constant: bool | None, 
     return _sample(_in_pieces(joint, 2 * points.shape[1]), forms, start, rng)
 
 
-def given_surfaces(rows: pd.DataFrame) -> xr.Dataset:
-    """Parameters from a table of fits, as a posterior of one draw that remembers the stated errors."""
-    errors = rows.reindex(columns=["plus", "minus"]).dropna().to_dict("index")
-    return xr.Dataset(
-        {
-            f"{row.surface}_{row.parameter}": (("chain", "draw"), [[row.median]], errors.get(row.Index, {}))
-            for row in rows.itertuples()
-        }
-    )
-
-
 def _criterion(form: Form, trials: Trials) -> float:
     """The BIC. A binary fit learns from its rarer outcome, so that count is the sample size (Volinsky & Raftery 2000)."""
     rarer = min(trials.successes.sum(), (trials.total - trials.successes).sum())
@@ -109,7 +116,9 @@ def _in_pieces(log_likelihood: LogLikelihood, points: int) -> LogLikelihood:
     )[None]
 
 
-def _sample(log_likelihood: LogLikelihood, forms: dict[str, Form], start: Array, rng: np.random.Generator) -> xr.Dataset:
+def _sample(
+    log_likelihood: LogLikelihood, forms: dict[str, Form], start: Array, rng: np.random.Generator
+) -> xr.Dataset:
     named = [(surface, parameter) for surface, form in forms.items() for parameter in form.parameters]
     chains = sample_ensembles(
         log_likelihood,

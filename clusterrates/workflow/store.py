@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 _METADATA = "zarr.json"
-_FORMAT, _KEY, _CHECKSUM = "clusterrates_format", "clusterrates_key", "clusterrates_checksum"
+_FORMAT, _KEY, _CHECKSUM, _ORDER = (f"clusterrates_{name}" for name in ("format", "key", "checksum", "order"))
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,8 @@ class Store:
         from zarr.storage import MemoryStore
 
         buffers: dict[str, Any] = {}
-        dataset.assign_attrs({_KEY: key}).to_zarr(MemoryStore(buffers), mode="w", consolidated=False)
+        marked = dataset.assign_attrs({_KEY: key, _ORDER: list(dataset)})
+        marked.to_zarr(MemoryStore(buffers), mode="w", consolidated=False)
         files = {relative: buffer.to_bytes() for relative, buffer in buffers.items()}
         attributes = json.loads(files[_METADATA])["attributes"]
         files[_METADATA] = _group(attributes | {_CHECKSUM: _checksum(files, attributes)})
@@ -92,7 +93,8 @@ class Store:
             dataset = xr.open_zarr(memory, consolidated=False, chunks=None, zarr_format=3).load()
             del dataset.attrs[_CHECKSUM]
             if dataset.attrs.pop(_KEY) == key or key is None:
-                return dataset.drop_encoding()
+                order = dataset.attrs.pop(_ORDER)
+                return dataset.drop_vars(order).assign({name: dataset[name] for name in order}).drop_encoding()
         raise StoreError(f"{self.path / name} is missing, stale or damaged. Repeat the run to compute it again.")
 
     def names(self) -> list[str]:
@@ -113,6 +115,12 @@ class Store:
         while (path := path.parent) != self.path and [child.name for child in path.iterdir()] == [_METADATA]:
             self._discard(path)
 
+    def replace_file(self, path: Path, data: bytes) -> None:
+        """Write a file in or beside the store, whole or not at all."""
+        draft = self._new_scratch_path()
+        draft.write_bytes(data)
+        draft.replace(path)
+
     def _read(self, name: str) -> dict[str, bytes] | None:
         folder = self.path / name
         try:
@@ -130,9 +138,7 @@ class Store:
         metadata = folder / _METADATA
         if not metadata.exists() or metadata.read_bytes() != _group({}):
             folder.mkdir(exist_ok=True)
-            draft = self._new_scratch_path()
-            draft.write_bytes(_group({}))
-            draft.replace(metadata)
+            self.replace_file(metadata, _group({}))
 
     def _install(self, files: dict[str, bytes], target: Path) -> None:
         draft = self._new_scratch_path()

@@ -1,0 +1,105 @@
+"""One catalog from thresholds to rates in a single call, for the sweeps and calibrations that need hundreds."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clusterrates.analysis.estimators import Estimator, run_estimator
+from clusterrates.analysis.vetting import case_trials, constant_effectiveness, judge, make_case, robovet
+from clusterrates.config import Method, Poisson, Sweep
+from clusterrates.inference.poisson import fit_poisson
+from clusterrates.inference.posterior import summarize
+from clusterrates.inference.problem import Case, RadiusErrors
+from clusterrates.inputs.events import Search
+from clusterrates.populations.base import Population, Region
+from clusterrates.vetting.candidates import select_candidates
+from clusterrates.vetting.fits import fit_surfaces
+from clusterrates.vetting.surfaces import SURFACES
+from clusterrates.vetting.trials import Ranges
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The settings that all such catalogs share."""
+
+    method: Method
+    ranges: Ranges
+    poisson: Poisson
+    boxes: Mapping[str, Region]
+    window: Region
+    radius_errors: RadiusErrors | None
+    seed: int
+
+    def verdicts(self, search: Search, thresholds: Mapping[str, float], score_cut: float) -> pd.DataFrame:
+        return robovet(search.metrics, thresholds, self.method.score_draws if score_cut else 0, self.seed)
+
+    def vetting(
+        self,
+        searches: Mapping[str, Search],
+        name: str,
+        thresholds: Mapping[str, float],
+        score_cut: float,
+        rng: np.random.Generator,
+    ) -> xr.Dataset:
+        judged = judge(
+            {key: search.kind for key, search in searches.items()},
+            {key: search.events for key, search in searches.items()},
+            {key: self.verdicts(search, thresholds, score_cut) for key, search in searches.items()},
+        )
+        trials = case_trials(judged, None, SURFACES, score_cut, self.method, self.ranges)
+        return fit_surfaces(trials, pd.DataFrame(), constant_effectiveness(self.method, name, score_cut), rng)
+
+    def case(
+        self,
+        signals: pd.DataFrame,
+        observed: Search,
+        thresholds: Mapping[str, float],
+        score_cut: float,
+        vetting: xr.Dataset,
+        summed: xr.Dataset,
+    ) -> Case:
+        verdicts = self.verdicts(observed, thresholds, score_cut)
+        candidates = select_candidates(signals, verdicts, vetting, score_cut, self.method)
+        return make_case(candidates, summed, vetting, self.window, self.radius_errors)
+
+    def rates(
+        self, model: Population, case: Case, estimators: Mapping[str, Estimator], rng: np.random.Generator
+    ) -> pd.DataFrame:
+        """Summaries by `method` and `reliability`, with the number of `candidates` behind them."""
+        tables = []
+        for corrected in (False, True):
+            weighting, vary = "resample" if corrected else "none", self.method.vetting_uncertainty
+            posteriors = {"poisson": fit_poisson(model, case, weighting, vary, self.boxes, self.poisson, rng)}  # type: ignore[arg-type]
+            posteriors |= {name: run_estimator(name, own, case, corrected, rng) for name, own in estimators.items()}
+            tables += [
+                summarize(draws).assign(method=name, reliability=corrected) for name, draws in posteriors.items()
+            ]
+        return pd.concat(tables, ignore_index=True).assign(candidates=len(case.problem().planets))
+
+
+def sweep_thresholds(sweep: Sweep, rng: np.random.Generator) -> pd.DataFrame:
+    """One row for each catalog: `strictness`, from 0 at the lenient set to 1 at the strict one, and its thresholds."""
+    strictness = np.linspace(0, 1, sweep.catalogs)
+    lenient, strict = pd.Series(sweep.lenient), pd.Series(sweep.strict)[list(sweep.lenient)]
+    position = strictness[:, None] + sweep.scatter * rng.standard_normal((sweep.catalogs, len(lenient)))
+    thresholds = pd.DataFrame(lenient.to_numpy() + position * (strict - lenient).to_numpy(), columns=lenient.index)
+    return thresholds.assign(strictness=strictness)
+
+
+def sweep_catalog(
+    recipe: Recipe,
+    thresholds: Mapping[str, float],
+    searches: Mapping[str, Search],
+    signals: pd.DataFrame,
+    summed: xr.Dataset,
+    model: Population,
+    estimators: Mapping[str, Estimator],
+    rng: np.random.Generator,
+) -> pd.DataFrame:
+    """The rates of one catalog with no score cut. Only their summaries leave the task."""
+    observed = next(search for search in searches.values() if search.kind == "observed")
+    vetting = recipe.vetting(searches, "", thresholds, 0.0, rng)
+    return recipe.rates(model, recipe.case(signals, observed, thresholds, 0.0, vetting, summed), estimators, rng)

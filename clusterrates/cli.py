@@ -1,0 +1,156 @@
+"""The command line. Each command imports what it needs when it runs, so that help and errors come at once."""
+
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from clusterrates.errors import ClusterratesError, InputError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    try:
+        options.command(options)
+    except (ClusterratesError, OSError) as error:
+        print(f"clusterrates: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        print("clusterrates: interrupted. The same command continues from here.", file=sys.stderr)
+        return 130
+    return 0
+
+
+def _at_least(least: int) -> Callable[[str], int]:
+    def whole_number(text: str) -> int:
+        if not text.isdecimal() or int(text) < least:
+            raise ArgumentTypeError(f"expected a whole number of at least {least}, got {text!r}")
+        return int(text)
+
+    return whole_number
+
+
+def _parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="clusterrates", description="Exoplanet occurrence rates corrected for completeness and reliability."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(function: Callable[[Namespace], None]) -> ArgumentParser:
+        added = commands.add_parser(function.__name__.strip("_"), help=function.__doc__, description=function.__doc__)
+        added.set_defaults(command=function)
+        return added
+
+    run, calibrate, vet, fetch, report, status, init = map(
+        command, (_run, _calibrate, _vet, _fetch, _report, _status, _init)
+    )
+    config_help = "a TOML file, or a built-in config: simulated, bryson2020, kepler-dr25"
+    for each in (run, calibrate):
+        each.add_argument("config", nargs="?", metavar="CONFIG", help=f"{config_help} (default: simulated)")
+        each.add_argument("--out", required=True, type=Path, metavar="DIR", help="the folder for the results")
+        each.add_argument(
+            "--cluster", default="local", metavar="local|PROFILE|ADDRESS", help="where the workers are (default: local)"
+        )
+        each.add_argument("--seed", type=_at_least(0), metavar="N", help="replaces the config's seed")
+    for each in (run, calibrate, report):
+        each.add_argument("--workers", type=_at_least(1), metavar="N", help="worker processes (default: one a core)")
+        each.add_argument("--quiet", action="store_true", help="print only errors")
+    for each in (run, fetch):
+        each.add_argument("--data", type=Path, default=Path(), metavar="DIR", help="what the config's paths start from")
+    for each in (report, status):
+        each.add_argument("out", type=Path, metavar="DIR", help="a run's output folder")
+    calibrate.add_argument("--surveys", type=_at_least(2), default=400, metavar="N", help="seeds 1 to N (default: 400)")
+    calibrate.add_argument(
+        "--pool", type=_at_least(1), default=40, metavar="N", help="vetting fits to share (default: 40)"
+    )
+    calibrate.add_argument("--score-cuts", type=float, nargs="+", default=[0.0], metavar="CUT", help="(default: 0)")
+    calibrate.add_argument("--abc", action="store_true", help="fit by ABC as well")
+    vet.add_argument("input", type=Path, metavar="INPUT", help="a table of Robovetter metrics")
+    vet.add_argument(
+        "--thresholds",
+        default="dr25",
+        metavar="NAME|FILE",
+        help="dr25 (the default), high_reliability, high_completeness, fpwg or a TOML file",
+    )
+    vet.add_argument("--draws", type=_at_least(1), default=10_000, metavar="N", help="for scores (default: 10000)")
+    vet.add_argument("--seed", type=_at_least(0), default=1, metavar="N", help="for scores (default: 1)")
+    vet.add_argument("--out", required=True, type=Path, metavar="FILE", help="written in NASA's layout")
+    fetch.add_argument("config", metavar="CONFIG", help=config_help)
+    init.add_argument("file", nargs="?", type=Path, default=Path("clusterrates.toml"), metavar="FILE")
+    return parser
+
+
+def _run(options: Namespace) -> None:
+    """Run an analysis, or continue one."""
+    from clusterrates.config_file import load_config
+
+    config = load_config(options.config, seed=options.seed)
+    from clusterrates.workflow.driver import run
+
+    run(
+        config,
+        out=options.out,
+        data=options.data,
+        cluster=options.cluster,
+        workers=options.workers,
+        quiet=options.quiet,
+    )
+
+
+def _calibrate(options: Namespace) -> None:
+    """Simulate and fit many surveys, and report bias and coverage."""
+    from clusterrates.config_file import load_config
+
+    config = load_config(options.config, seed=options.seed)
+    from clusterrates.workflow.calibration import calibrate
+
+    names = ("out", "surveys", "pool", "score_cuts", "abc", "cluster", "workers", "quiet")
+    calibrate(config, **{name: getattr(options, name) for name in names})
+
+
+def _vet(options: Namespace) -> None:
+    """Run the Robovetter on a table of metrics."""
+    from clusterrates.config_file import load_thresholds
+
+    thresholds = load_thresholds(options.thresholds)
+    if options.out.resolve() == options.input.resolve():
+        raise InputError(f"--out would replace the input {options.input}. Choose another file.")
+    from clusterrates.kepler.robovetter import read_metrics, vet, write_verdicts
+
+    metrics = read_metrics(options.input)
+    verdicts = vet(metrics, thresholds, options.draws, options.seed)
+    write_verdicts(metrics, verdicts, options.out)
+    print(f"{verdicts['passed'].sum():,} of {len(verdicts):,} events are planet candidates: {options.out}")
+
+
+def _fetch(options: Namespace) -> None:
+    """Download a config's inputs, and check them."""
+    from clusterrates.config_file import load_config
+
+    config = load_config(options.config)
+    from clusterrates.workflow.driver import read_inputs
+
+    survey = read_inputs(config, options.data, quiet=False)
+    print(f"All {len(survey.ledger.hashes)} input files are in {options.data}, and can be read.")
+
+
+def _report(options: Namespace) -> None:
+    """Write the tables, figures and page again from a run's store, with no refit."""
+    from clusterrates.workflow.driver import redraw
+
+    redraw(options.out, workers=options.workers, quiet=options.quiet)
+
+
+def _status(options: Namespace) -> None:
+    """Show what a run has finished."""
+    raise NotImplementedError
+
+
+def _init(options: Namespace) -> None:
+    """Write a commented starter config."""
+    from clusterrates.config_file import bundled
+
+    if options.file.exists():
+        raise InputError(f"{options.file} already exists. Give another name.")
+    options.file.write_bytes((bundled("configs") / "starter.toml").read_bytes())
+    print(f"Wrote {options.file}. Name your files in it, then: clusterrates run {options.file} --out results")

@@ -1,0 +1,1 @@
+"""Approximate Bayesian computation on pyabc, after Kunimoto & Bryson 2020."""

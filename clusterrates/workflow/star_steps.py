@@ -1,0 +1,75 @@
+"""The steps that split the sum over stars into blocks and add the blocks up."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+from clusterrates.analysis.instellation import group_stars, sum_by_instellation
+from clusterrates.completeness.noise import NoiseSource
+from clusterrates.completeness.star_sum import add_sums, sum_samples
+from clusterrates.config import HabitableZone
+from clusterrates.inputs.survey import StarSurvey
+from clusterrates.populations.base import Points
+from clusterrates.survey.tables import STARS
+from clusterrates.workflow.steps import Step, given, path
+
+# Blocks do not depend on the number of workers, so neither do the sums.
+BLOCK_STARS = 4096
+_ADDED_AT_ONCE = 8
+
+
+class StarSteps:
+    def __init__(self, survey: StarSurvey) -> None:
+        self.survey = survey
+
+    @cached_property
+    def _blocks(self) -> list[tuple[slice, Step, NoiseSource | None]]:
+        stars, noise = self.survey.stars.table, self.survey.stars.noise
+        stars = stars[[column.name for column in STARS.columns if column.name in stars]]
+        rows = [slice(first, first + BLOCK_STARS) for first in range(0, len(stars), BLOCK_STARS)]
+        return [
+            (block, given("stars", stars[block]), noise.source(stars["star_id"][block].to_numpy()) if noise else None)
+            for block in rows
+        ]
+
+    def by_period(self, name: str, nodes: Points) -> Step:
+        """The sum on a period-radius grid, for all stars and for each subsample."""
+        samples, efficiency = self.survey.stars.samples, self.survey.efficiency
+        parts = [
+            Step("block", sum_samples, stars, samples[rows], *nodes.values(), efficiency, noise, stored=False)
+            for rows, stars, noise in self._blocks
+        ]
+        return _added(name, parts)
+
+    def by_instellation(self, zone: HabitableZone, extrapolation: str) -> Step:
+        groups, settings = group_stars(self.survey.stars.table), (zone, extrapolation, self.survey.efficiency)
+        parts = [
+            Step(
+                "block",
+                sum_by_instellation,
+                stars,
+                replace(groups, index=groups.index[rows]),
+                *settings,
+                noise,
+                stored=False,
+            )
+            for rows, stars, noise in self._blocks
+        ]
+        return _added(f"instellation_{extrapolation}", parts)
+
+
+def _added(name: str, parts: list[Step]) -> Step:
+    """A tree of sums, so that no task holds many blocks. A large survey's branches are stored, to resume from."""
+    level = 0
+    while len(parts) > _ADDED_AT_ONCE:
+        stored = len(parts) > 4 * _ADDED_AT_ONCE
+        parts = [
+            Step(path("work", "stars", name, f"{level}-{index}"), add_sums, *branch, stored=stored)
+            for index, branch in enumerate(_in_groups(parts))
+        ]
+        level += 1
+    return Step(path("stars", name), add_sums, *parts)
+
+
+def _in_groups(parts: list[Step]) -> Iterator[list[Step]]:
+    return (parts[first : first + _ADDED_AT_ONCE] for first in range(0, len(parts), _ADDED_AT_ONCE))
