@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from scipy import stats
 from scipy.integrate import trapezoid
 
@@ -19,7 +20,6 @@ from clusterrates.simulation.survey import simulate_labelled, simulate_observed,
 from clusterrates.survey.reader import read_table
 from clusterrates.survey.tables import EVENTS, PLANETS, STARS
 from clusterrates.vetting import surfaces
-from clusterrates.vetting.fits import given_surfaces
 
 SURVEYS = 12
 
@@ -113,7 +113,7 @@ def test_three_transits_must_fall_on_data(stars):
     assert stats.binomtest(len(search(star, signals, rng)), count, 0.94 * window).pvalue > 1e-3
 
 
-@pytest.mark.parametrize(("hottest", "width", "planets"), [(6000, 9.0, 0.5), (4300, 9.0, 20.0), (6000, 0.02, 0.2)])
+@pytest.mark.parametrize(("hottest", "width", "planets"), [(6000, 9.0, 0.5), (4100, 9.0, 100.0), (6000, 0.02, 0.2)])
 def test_thinning_follows_rates_confined_to_few_stars_or_a_narrow_bin(stars, hottest, width, planets):
     def rate(rows, period, radius):
         inside = (rows.teff.to_numpy() < hottest) & (period > 1) & (period < 1 + width) & (radius > 1) & (radius < 2)
@@ -125,6 +125,11 @@ def test_thinning_follows_rates_confined_to_few_stars_or_a_narrow_bin(stars, hot
     assert_poisson(len(transiting), planets / width * trapezoid(radius_over_orbit, period))
     assert stars.teff.iloc[transiting.star_row].max() < hottest
     assert stats.kstest(transiting.impact, "uniform").pvalue > 1e-3
+
+
+def test_a_peak_that_the_probes_miss_raises_the_envelope(stars, monkeypatch):
+    monkeypatch.setattr("clusterrates.simulation.planets._find_envelope", lambda *_: np.full(48 * 24, 0.02))
+    test_thinning_follows_rates_confined_to_few_stars_or_a_narrow_bin(stars, 6000, 9.0, 0.5)
 
 
 def test_the_background_fills_only_what_the_rate_leaves_unclaimed(stars):
@@ -203,7 +208,8 @@ def test_stars_are_as_sensitive_as_the_real_ones(stars, kepler):
 def published(kepler, catalog, score_cut, surface, period, mes):
     fits = pd.read_csv(kepler / "published_fits.csv")
     rows = fits[(fits.catalog == catalog) & (fits.score_cut == score_cut)]
-    return surfaces.evaluate(given_surfaces(rows), surface, period.to_numpy(), mes.to_numpy())[0]
+    medians = xr.Dataset({f"{row.surface}_{row.parameter}": row.median for row in rows.itertuples()})
+    return surfaces.evaluate(medians, surface, period.to_numpy(), mes.to_numpy())[0]
 
 
 @pytest.mark.parametrize("catalog", NAMED_THRESHOLDS)

@@ -10,10 +10,10 @@ from clusterrates.simulation.search import FEWEST_TRANSITS, MES_THRESHOLD, obser
 FPP_SHAPE = (0.11, 1.35)
 
 # A transit fitted to one of DR25's false alarms is deeper than its MES suggests.
-_FITTED_OVER_MEASURED = 1.2
+_FITTED_OVER_MEASURED = 1.17
 
 # What gives an obvious binary away, and how often.
-GIVEAWAYS = {"secondary": 0.36, "grazing": 0.12, "odd_even": 0.07, "halo": 0.2, "offset": 0.1, "ephemeris": 0.15}
+GIVEAWAYS = {"secondary": 0.36, "grazing": 0.12, "odd_even": 0.07, "halo": 0.08, "offset": 0.14, "ephemeris": 0.23}
 
 
 def false_alarms(stars: pd.DataFrame, expected: float, rng: np.random.Generator) -> pd.DataFrame:

@@ -37,17 +37,15 @@ def background_rate(period: Array, radius: Array) -> Array:
     def beyond(turnover: float, steepness: float) -> Array:
         return expit(steepness * np.log(period / turnover))
 
-    super_earths = 0.305 * peak(1.08, 0.5) * beyond(5.2, 2.2) / (1 + period / 60)
-    sub_neptunes = 0.42 * peak(2.5, 0.17) * beyond(10, 2.6) / (1 + period / 300)
+    super_earths = 0.3 * peak(1.08, 0.5) * beyond(5.2, 2.2) / (1 + period / 60)
+    sub_neptunes = 0.41 * peak(2.5, 0.17) * beyond(10, 2.6) / (1 + period / 300)
     giants = 0.04 * (period / 100) ** 0.7 * beyond(2.5, 4) * (radius > 3.2)
     return (super_earths + sub_neptunes + giants / (1 + period / 700)) / (period * radius)
 
 
 def transiting_planets(stars: pd.DataFrame, rate: Rate, rng: np.random.Generator, boost: float = 1.0) -> pd.DataFrame:
     """The planets that transit, at `boost` times the rate: `star_row`, `period`, `radius` and `impact`."""
-    cells = np.repeat(np.arange(np.prod(_CELLS)), _PROBES_PER_CELL)
-    probes = _density(stars, rate, rng.integers(len(stars), size=len(cells)), *_points(cells, rng))
-    envelope = _raised(np.full(np.prod(_CELLS), _LEAST_ENVELOPE), cells, probes)
+    envelope = _find_envelope(stars, rate, rng)
     while True:
         proposed, cells = _propose(stars, boost * envelope, rng)
         density = _density(stars, rate, *(proposed[name].to_numpy() for name in ("star_row", "period", "radius")))
@@ -55,6 +53,19 @@ def transiting_planets(stars: pd.DataFrame, rate: Rate, rng: np.random.Generator
             return proposed[rng.random(len(cells)) * envelope[cells] < density].reset_index(drop=True)
         # The probes missed a peak, so this draw would hold too few planets there.
         envelope = _raised(envelope, cells, density)
+
+
+def _find_envelope(stars: pd.DataFrame, rate: Rate, rng: np.random.Generator) -> Array:
+    """A density in each cell that no star's should exceed."""
+    envelope = np.full(np.prod(_CELLS), _LEAST_ENVELOPE)
+    cells = np.repeat(np.arange(len(envelope)), _PROBES_PER_CELL)
+    rows = rng.integers(len(stars), size=len(cells))
+    envelope = _raised(envelope, cells, _density(stars, rate, rows, *_points(cells, rng)))
+    # A few stars may have far more planets than the rest. Try every star once, then the richest ones everywhere.
+    tried = rng.choice(len(envelope), len(stars), p=envelope / envelope.sum())
+    richness = _density(stars, rate, np.arange(len(stars)), *_points(tried, rng)) / envelope[tried]
+    rows = np.resize(np.argsort(richness)[-_PROBES_PER_CELL:], len(cells))
+    return _raised(envelope, cells, _density(stars, rate, rows, *_points(cells, rng)))
 
 
 def _density(stars: pd.DataFrame, rate: Rate, rows: Array, period: Array, radius: Array) -> Array:

@@ -5,14 +5,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from clusterrates.inputs.signals import EARTH_RADII_PER_SOLAR_RADIUS
 from clusterrates.kepler.robovetter import METRICS
 from clusterrates.simulation.impostors import FPP_SHAPE, false_alarms, obvious_binaries
 from clusterrates.simulation.metrics import measure
 from clusterrates.simulation.planets import Rate, transiting_planets
 from clusterrates.simulation.search import search, signals_of_strength
 from clusterrates.survey.tables import EVENTS
-
-EARTH_RADII_PER_SOLAR_RADIUS = 109.4419
 
 # Events per star, as in DR25 on the 57,015 stars of Bryson et al. 2020.
 INJECTIONS = 24_800 / 57_015

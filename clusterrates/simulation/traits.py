@@ -44,14 +44,18 @@ FALSE_ALARM = {
 # An event that looks bad in one way tends to look bad in the others.
 CORRELATION = 0.3
 
+# The share of false alarms that look just like transits. No threshold set rejects all of DR25's.
+DISGUISED = 0.0015
+
 
 def draw_traits(period: Array, mes: Array, false_alarm: Array, rng: np.random.Generator) -> dict[str, Array]:
     """Each trait of each event, as a positive number."""
     years, strength = period / 365 - 1, 1 - 8 / mes
     shared = np.sqrt(CORRELATION) * rng.standard_normal(len(period))
+    look = (false_alarm & (rng.random(len(period)) >= DISGUISED)).astype(int)
     traits = {}
     for name in TRANSIT:
-        mean, per_year, when_strong, spread = np.array([TRANSIT[name], FALSE_ALARM[name]])[false_alarm.astype(int)].T
+        mean, per_year, when_strong, spread = np.array([TRANSIT[name], FALSE_ALARM[name]])[look].T
         deviate = rng.normal(shared, np.sqrt(1 - CORRELATION))
         traits[name] = np.exp(mean + per_year * years + when_strong * strength + spread * deviate)
     return traits
