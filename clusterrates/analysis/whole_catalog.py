@@ -9,8 +9,9 @@ import xarray as xr
 
 from clusterrates.analysis.estimators import Estimator, run_estimator
 from clusterrates.analysis.vetting import case_trials, constant_effectiveness, judge, make_case, robovet
-from clusterrates.config import Method, Poisson, Sweep
-from clusterrates.inference.poisson import fit_poisson
+from clusterrates.config import ABC, Method, Poisson, Sweep
+from clusterrates.inference.abc.fit import fit_abc
+from clusterrates.inference.poisson import WEIGHTING, fit_poisson
 from clusterrates.inference.posterior import summarize
 from clusterrates.inference.problem import Case, RadiusErrors
 from clusterrates.inputs.events import Search
@@ -66,17 +67,16 @@ class Recipe:
         return make_case(candidates, summed, vetting, self.window, self.radius_errors)
 
     def rates(
-        self, model: Population, case: Case, estimators: Mapping[str, Estimator], rng: np.random.Generator
+        self, model: Population, case: Case, estimators: Mapping[str, Estimator], abc: ABC | None, rng: np.random.Generator
     ) -> pd.DataFrame:
         """Summaries by `method` and `reliability`, with the number of `candidates` behind them."""
-        tables = []
-        for corrected in (False, True):
-            weighting, vary = "resample" if corrected else "none", self.method.vetting_uncertainty
-            posteriors = {"poisson": fit_poisson(model, case, weighting, vary, self.boxes, self.poisson, rng)}  # type: ignore[arg-type]
-            posteriors |= {name: run_estimator(name, own, case, corrected, rng) for name, own in estimators.items()}
-            tables += [
-                summarize(draws).assign(method=name, reliability=corrected) for name, draws in posteriors.items()
-            ]
+        tables, vary = [], self.method.vetting_uncertainty
+        for corrected, weighting in WEIGHTING.items():
+            fits = {"poisson": fit_poisson(model, case, weighting, vary, self.boxes, self.poisson, rng)}
+            if abc:
+                fits["abc"] = fit_abc(model, case, corrected, self.boxes, abc, rng)
+            fits |= {name: run_estimator(name, own, case, corrected, rng) for name, own in estimators.items()}
+            tables += [summarize(draws).assign(method=name, reliability=corrected) for name, draws in fits.items()]
         return pd.concat(tables, ignore_index=True).assign(candidates=len(case.problem().planets))
 
 
@@ -102,4 +102,4 @@ def sweep_catalog(
     """The rates of one catalog with no score cut. Only their summaries leave the task."""
     observed = next(search for search in searches.values() if search.kind == "observed")
     vetting = recipe.vetting(searches, "", thresholds, 0.0, rng)
-    return recipe.rates(model, recipe.case(signals, observed, thresholds, 0.0, vetting, summed), estimators, rng)
+    return recipe.rates(model, recipe.case(signals, observed, thresholds, 0.0, vetting, summed), estimators, None, rng)

@@ -31,7 +31,7 @@ def information_criteria(model: Population, case: Case, posterior: xr.Dataset) -
 
 
 def predicted_counts(model: Population, case: Case, posterior: xr.Dataset, corrected: bool) -> pd.DataFrame:
-    """Observed candidates, and the posterior's 16, 50 and 84% expected counts, in eight bins of period and of radius."""
+    """Observed candidates, and the posterior's 16, 50 and 84% expected counts, in 8 bins of period and of radius."""
     problem = case.problem()
     weights = problem.reliability[0] if corrected else np.ones(len(problem.planets))
     cells = model.on_grid(_some_draws(posterior, 200), problem.nodes) * model.exposure(

@@ -21,6 +21,8 @@ from clusterrates.sampling.parameters import LogLikelihood, Prior
 
 # How candidates count: in full, kept at random by their reliability, or weighted by it.
 Weighting = Literal["none", "resample", "weight"]
+# By whether the fit is corrected for reliability.
+WEIGHTING: dict[bool, Weighting] = {False: "none", True: "resample"}
 WALKERS = 8
 BATCH = 50
 

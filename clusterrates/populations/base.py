@@ -64,7 +64,7 @@ class Population:
         )
 
     def expected_count(self, nodes: Points, completeness: Array) -> Callable[[Array], Array]:
-        """For completeness (data sets, *grid): a function from vectors (data sets, walkers, k) to expected detections."""
+        """For completeness (data sets, *grid): a function from vectors (data sets, walkers, k) to mean detections."""
         exposure = self.exposure(nodes, completeness).reshape(len(completeness), -1, 1)
 
         def count(vectors: Array) -> Array:

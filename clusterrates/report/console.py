@@ -15,6 +15,8 @@ def summary(results: Results) -> str:
         lines += ["\nRows left out", tables["left_out"].drop(columns="examples").to_string(index=False)]
     if "calibration" in tables:
         lines += ["\nBias, as the mean of (median - truth) / sigma, and coverage", _numbers(tables["calibration"])]
+    if "calibration_separations" in tables:
+        lines += ["\nSeparation between the catalogs", _numbers(tables["calibration_separations"])]
     if "rates" in tables:
         lines += _comparisons(results)
     return "\n".join(lines)

@@ -77,7 +77,7 @@ def sample_ensembles(
         if taken >= max_steps:
             raise ConvergenceError(
                 f"the chain is too short or stuck after {taken} steps: {prior.names[time.max(axis=0).argmax()]} has "
-                f"an autocorrelation time of {time.max():.0f} steps, and the chain must be {times_needed:.0f} times that"
+                f"an autocorrelation time of {time.max():.0f} steps, and the chain must be {times_needed:.0f} times it"
             )
         if needed < 3 * steps:
             more = min(1.1 * needed - steps, max_steps - taken)

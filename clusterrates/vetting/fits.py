@@ -103,7 +103,7 @@ def fit_false_alarms(rejected: Trials, observed: Trials, constant: bool | None, 
 
 
 def _criterion(form: Form, trials: Trials) -> float:
-    """The BIC. A binary fit learns from its rarer outcome, so that count is the sample size (Volinsky & Raftery 2000)."""
+    """The BIC. A binary fit learns from its rarer outcome, so that outcome's count is the sample size."""
     rarer = min(trials.successes.sum(), (trials.total - trials.successes).sum())
     return len(form.parameters) * np.log(max(rarer, 8)) - 2 * _Binomial.of(form, trials).best(jacobian=False)[1]
 

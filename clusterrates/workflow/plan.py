@@ -120,7 +120,7 @@ class Plan:
             for extrapolation in EXTRAPOLATIONS:
                 case = self.cases.zone_case(catalog, cut, extrapolation)
                 place = HABITABLE_ZONE, extrapolation, catalog, cut, _CORRECTIONS[corrected]
-                step = self._poisson(place, HabitableZonePowerLaw(zone), case, "resample" if corrected else "none")
+                step = self._poisson(place, HabitableZonePowerLaw(zone), case, poisson.WEIGHTING[corrected])
                 self.add(
                     "posterior", step, method="poisson", **labels, reliability=corrected, extrapolation=extrapolation
                 )
@@ -132,7 +132,7 @@ class Plan:
         config, place = self.config, (catalog, cut, _CORRECTIONS[corrected])
         labels = {"model": model, "sample": sample, "catalog": catalog, "score_cut": cut, "reliability": corrected}
         case = self.cases.case(catalog, cut, self.cases.fitted_extent, sample)
-        fit = self._poisson((*prefix, "poisson", *place), self.models[model], case, "resample" if corrected else "none")
+        fit = self._poisson((*prefix, "poisson", *place), self.models[model], case, poisson.WEIGHTING[corrected])
         self.add("posterior", fit, method="poisson", **labels)
         if cut in config.abc.score_cuts:
             domain = self.cases.case(catalog, cut, "domain", sample)

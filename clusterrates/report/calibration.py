@@ -1,0 +1,31 @@
+"""Bias and coverage, from the fits of many simulated surveys."""
+
+import numpy as np
+import pandas as pd
+
+from clusterrates.config import ALL_STARS
+from clusterrates.inference.posterior import max_separation
+
+
+def calibration_tables(fits: pd.DataFrame, truth: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """`bias` is the mean of (median - truth) / sigma, with sigma half the width of the 68% interval."""
+    fits = fits.merge(truth.loc[truth["sample"] == ALL_STARS, ["quantity", "truth"]])
+    scored = fits.assign(
+        bias=2 * (fits["median"] - fits["truth"]) / (fits["plus"] + fits["minus"]),
+        **{f"coverage_{n}": fits["truth"].between(fits[f"lower_{n}"], fits[f"upper_{n}"]) for n in (68, 95)},
+    )
+    groups = scored.groupby(["method", "catalog", "score_cut", "reliability", "quantity"], sort=False)
+    summary = groups[["bias", "coverage_68", "coverage_95"]].mean()
+    summary.insert(0, "surveys", groups.size())
+
+    labels = ["method", "score_cut", "reliability", "quantity"]
+    separations = [
+        (*key, np.median([max_separation(survey) for _, survey in rows.groupby("seed")]))
+        for key, rows in fits.groupby(labels, sort=False)
+        if rows["catalog"].nunique() > 1
+    ]
+    return {
+        "calibration": summary.reset_index(),
+        "calibration_surveys": fits,
+        "calibration_separations": pd.DataFrame(separations, columns=[*labels, "median_max_separation"]),
+    }

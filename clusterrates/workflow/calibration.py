@@ -1,0 +1,66 @@
+"""Bias and coverage over many simulated surveys."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from clusterrates.analysis.calibration import fit_pool_member, fit_survey
+from clusterrates.config_file import ConfigSource, load_config
+from clusterrates.errors import InputError
+from clusterrates.inputs.survey import Survey
+from clusterrates.report.results import Results
+from clusterrates.workflow.driver import Folder, carry_out, read_inputs
+from clusterrates.workflow.plan import Plan
+from clusterrates.workflow.steps import Step, given, path
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+
+def calibrate(
+    config: ConfigSource = None,
+    *,
+    out: Folder,
+    surveys: int = 400,
+    pool: int = 40,
+    score_cuts: Sequence[float] = (0.0,),
+    abc: bool = False,
+    client: "Client | None" = None,
+    cluster: str = "local",
+    workers: int | None = None,
+    quiet: bool = False,
+) -> Results:
+    """Simulate the config's survey with seeds 1 to `surveys`, and fit its first model to each.
+
+    The surveys share their stars, and so one sum over them, and take their V, E and F in turn from `pool` fits.
+    """
+    values = load_config(config).model_dump()
+    values |= {"score_cuts": score_cuts, "abc": values["abc"] | {"score_cuts": score_cuts if abc else ()}}
+    settings = load_config(values)
+    if not settings.simulation or not all(catalog.thresholds for catalog in settings.catalogs.values()):
+        raise InputError("calibrate needs a config with a simulation, and thresholds for every catalog.")
+    if settings.simulation.model not in (None, next(iter(settings.models))):
+        raise InputError("calibrate fits the first model, so that must be the true one. Remove simulation.model.")
+    if surveys < 2 or pool < 1:
+        raise InputError(f"expected at least 2 surveys and a pool of at least 1, got {surveys} and {pool}")
+    plan = calibration_plan(read_inputs(settings, ".", quiet=quiet), surveys, pool)
+    return carry_out(plan, out, client, cluster, workers, quiet=quiet)
+
+
+def calibration_plan(survey: Survey, surveys: int, pool: int) -> Plan:
+    plan, config = Plan(survey), survey.config
+    searched = plan.cases.searched
+    shared = given("universe", searched.universe), given("stars", searched.stars.table), config, plan.recipe()
+    members = [
+        Step(path("calibration", "pool", member), fit_pool_member, *shared, member, seed=config.seed)
+        for member in range(min(pool, surveys))
+    ]
+    fitting = (
+        plan.cases.star_sum(plan.cases.fitted_extent),
+        plan.models[plan.main_model],
+        given("estimators", survey.estimators),
+    )
+    for seed in range(1, surveys + 1):
+        arguments = *shared, seed, members[seed % len(members)], *fitting
+        step = Step(path("calibration", "surveys", seed), fit_survey, *arguments, seed=config.seed)
+        plan.add("calibration", step, seed=seed)
+    return plan
