@@ -4,6 +4,8 @@ The files' 28 tables, each on its own periods, are sampled at the common `PERIOD
 """
 
 import re
+from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
@@ -78,7 +80,7 @@ def sample(star_id: int, content: bytes, kind: str) -> Array:
         if rows < 1 or offset + 8 * rows > len(content):
             raise ValueError(f"{where} is empty or cut off")
         table = np.frombuffer(content, ">f4", 2 * rows, offset).astype(np.float32).reshape(rows, 2)
-        if not _nearest(table, PERIODS, kind == "window", values[index]):
+        if not _compiled_nearest()(table, PERIODS, kind == "window", values[index]):
             raise ValueError(f"{where} has periods out of order or impossible values")
         offset += _padded(8 * rows)
     return values
@@ -103,7 +105,12 @@ def _bracket(values: Array, nodes: Array) -> tuple[Array, Array]:
     return below, position - below
 
 
-@compiled()
+@cache
+def _compiled_nearest() -> Callable[[Array, Array, bool, Array], bool]:
+    """Made on first use, so that a run that reads no file does not wait for numba."""
+    return compiled()(_nearest)
+
+
 def _nearest(table: Array, periods: Array, is_window: bool, out: Array) -> bool:
     """Fill `out` from (period, value) rows, and say whether every row is possible."""
     sound = table[0, 0] > 0 and np.isfinite(table[-1, 0])

@@ -56,7 +56,8 @@ def transfer(
     except (ValueError, requests.RequestException) as error:
         raise TransferError(str(error)) from None
     except OSError as error:
-        raise InputError(f"{target} cannot be written ({error.strerror}). Choose another data folder.") from None
+        reason = error.strerror or "no permission"
+        raise InputError(f"{target} cannot be written ({reason}). Choose another data folder.") from None
 
 
 def _request(url: str, draft: str, quiet: bool) -> bool:
