@@ -67,7 +67,12 @@ class Recipe:
         return make_case(candidates, summed, vetting, self.window, self.radius_errors)
 
     def rates(
-        self, model: Population, case: Case, estimators: Mapping[str, Estimator], abc: ABC | None, rng: np.random.Generator
+        self,
+        model: Population,
+        case: Case,
+        estimators: Mapping[str, Estimator],
+        abc: ABC | None,
+        rng: np.random.Generator,
     ) -> pd.DataFrame:
         """Summaries by `method` and `reliability`, with the number of `candidates` behind them."""
         tables, vary = [], self.method.vetting_uncertainty

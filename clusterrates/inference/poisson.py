@@ -41,11 +41,11 @@ def log_likelihood(model: Population, problem: Problem, weights: Array) -> LogLi
     return lambda vectors: observed(vectors) - expected(vectors)
 
 
-def best_fit(model: Population, problem: Problem, weights: Array, start: Array | None = None) -> Array:
+def best_fit(model: Population, problem: Problem, weights: Array) -> Array:
     """The logits at the posterior's peak, for one data set."""
     prior = Prior(model.parameters)
     log_posterior = prior.in_logits(log_likelihood(model, problem, weights))
-    return maximize(log_posterior, prior.to_logit(prior.start if start is None else start))[0]
+    return maximize(log_posterior, prior.to_logit(prior.start))[0]
 
 
 def batches(resamples: int) -> list[Array]:
@@ -74,9 +74,10 @@ def fit_batch(
         weights = np.broadcast_to(problem.reliability if weighting == "weight" else 1.0, shape)
     # Twice the target, in draws and in effective draws, leaves room for what thinning loses.
     share = 2 * settings.effective_samples / settings.resamples
+    prior = Prior(model.parameters)
     chains = sample_ensembles(
-        log_likelihood(model, problem, weights),
-        model.parameters,
+        prior.in_logits(log_likelihood(model, problem, weights)),
+        prior.names,
         best_fit(model, problem.averaged(), weights.mean(axis=0)[None]),
         ensembles=len(resamples),
         walkers=WALKERS,
@@ -86,7 +87,7 @@ def fit_batch(
         rng=rng,
     )
     return xr.Dataset(
-        {"draws": (("step", "resample", "walker", "parameter"), chains.draws)},
+        {"draws": (("step", "resample", "walker", "parameter"), prior.from_logit(chains.draws))},
         attrs={"steps": chains.steps, "autocorrelation_time": float(chains.time.max())},
     )
 

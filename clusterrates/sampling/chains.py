@@ -9,10 +9,12 @@ import numpy as np
 from clusterrates.arrays import Array
 from clusterrates.errors import ConvergenceError
 from clusterrates.sampling.autocorrelation import autocorrelation_time
-from clusterrates.sampling.parameters import LogLikelihood, Parameter, Prior
+from clusterrates.sampling.parameters import LogLikelihood
 
 TIMES_PER_CHAIN = 50  # emcee's rule for a chain whose autocorrelation time can be trusted
 _MAX_STORED_STEPS = 600
+# For each round: its relative length, and then the share of fresh proposals and the components for the next.
+_BURN_IN = ((1, 0.4, 1), (1, 0.4, 1), (1, 0.5, 1), (2, 0.6, 3), (3, 0.8, 4), (4, 0.85, 6))
 
 
 @dataclass(frozen=True)
@@ -26,8 +28,8 @@ class Chains:
 
 
 def sample_ensembles(
-    log_likelihood: LogLikelihood,
-    parameters: Sequence[Parameter],
+    log_posterior: LogLikelihood,
+    names: Sequence[str],
     start: Array,
     *,
     ensembles: int,
@@ -37,19 +39,20 @@ def sample_ensembles(
     max_steps: int,
     rng: np.random.Generator,
 ) -> Chains:
-    """Sample independent posteriors from near the logits `start`, until each has these effective samples."""
+    """Sample independent posteriors from near `start`, until each has these effective samples.
+
+    The caller picks coordinates in which the posterior is as near Gaussian as it can be made.
+    """
     import emcee
 
     from clusterrates.sampling.move import EnsemblesMove
 
-    prior = Prior(parameters)
-    log_posterior = prior.in_logits(log_likelihood)
     shape = (ensembles, walkers, len(start))
     position = _starting_ball(log_posterior, start, shape, rng)
-    move = EnsemblesMove(start + 0.03 * rng.standard_normal((10, *shape)), rng)
+    move = EnsemblesMove(start + 0.05 * rng.standard_normal((10, *shape)), rng)
     state = emcee.State(position.reshape(-1, len(start)), log_prob=log_posterior(position).ravel())
     sampler = emcee.EnsembleSampler(
-        *state.coords.shape, lambda logits: log_posterior(logits.reshape(shape)).ravel(), moves=move, vectorize=True
+        *state.coords.shape, lambda vectors: log_posterior(vectors.reshape(shape)).ravel(), moves=move, vectorize=True
     )
     taken = 0
 
@@ -62,9 +65,10 @@ def sample_ensembles(
         taken += stored * thin
         return chain
 
-    for fresh_share in (0.3, 0.3, 0.5, 0.5, 0.8):
-        chain = advance(8 + 2 * len(start))
-        move.adapt(chain[len(chain) // 3 :], fresh_share)
+    # Burn-in: the ball swells to the posterior's size, and then the mixture learns its shape.
+    for length, fresh_share, components in _BURN_IN:
+        chain = advance(length * (4 + len(start)))
+        move.adapt(chain[len(chain) // 4 :], fresh_share, components)
 
     times_needed = max(TIMES_PER_CHAIN, effective_samples / walkers)
     chain, thin = advance(max(keep_steps, ceil(2 * times_needed))), 1
@@ -73,10 +77,10 @@ def sample_ensembles(
         steps, needed = len(chain) * thin, times_needed * time.max()
         if steps >= needed:
             kept = np.linspace(0, len(chain) - 1, keep_steps).round().astype(int)
-            return Chains(prior.from_logit(chain[kept]), steps, time.max(axis=1))
+            return Chains(chain[kept], steps, time.max(axis=1))
         if taken >= max_steps:
             raise ConvergenceError(
-                f"the chain is too short or stuck after {taken} steps: {prior.names[time.max(axis=0).argmax()]} has "
+                f"the chain is too short or stuck after {taken} steps: {names[time.max(axis=0).argmax()]} has "
                 f"an autocorrelation time of {time.max():.0f} steps, and the chain must be {times_needed:.0f} times it"
             )
         if needed < 3 * steps:
@@ -86,7 +90,7 @@ def sample_ensembles(
                 chain, thin = chain[::2], 2 * thin
         else:
             # The proposals are poor. Refit them, and count all that went before as burn-in.
-            move.adapt(chain[len(chain) // 4 :], fresh_share=0.6)
+            move.adapt(chain[len(chain) // 4 :], fresh_share=0.8, components=10)
             steps = min(3 * steps, max_steps - taken)
             thin = ceil(steps / max(_MAX_STORED_STEPS, 2 * times_needed, 2 * keep_steps))
             chain = advance(max(keep_steps, ceil(steps / thin)), thin)

@@ -6,8 +6,6 @@ from scipy.optimize import minimize
 from clusterrates.arrays import Array
 from clusterrates.sampling.parameters import LogLikelihood
 
-_LOGIT_LIMIT = 15.0
-
 
 def maximize(log_density: LogLikelihood, start: Array) -> tuple[Array, float]:
     """The logits at which one data set's log-density peaks, and its value there."""
@@ -18,8 +16,8 @@ def maximize(log_density: LogLikelihood, start: Array) -> tuple[Array, float]:
         loss = np.minimum(-log_density((logit + stencil)[None])[0], 1e12)
         return loss[0], (loss[1:] - loss[0]) / step
 
-    bounds = [(-_LOGIT_LIMIT, _LOGIT_LIMIT)] * len(start)
-    best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", bounds=bounds)
+    # Unbounded, since with bounds the first step is the whole gradient, which can land on a far plateau.
+    best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B")
     return best.x, -float(best.fun)
 
 

@@ -1,5 +1,6 @@
 """Binomial fits of V, and of E and F together."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,14 +10,14 @@ import xarray as xr
 from clusterrates.arrays import Array
 from clusterrates.sampling.chains import sample_ensembles
 from clusterrates.sampling.optimize import maximize
-from clusterrates.sampling.parameters import LogLikelihood, Prior
-from clusterrates.vetting import surfaces
-from clusterrates.vetting.surfaces import COMPLETENESS, EFFECTIVENESS, OBSERVED_RATE, Form
+from clusterrates.vetting.forms import COMPLETENESS_FORM, OBSERVED_RATE_FORM, Form
+from clusterrates.vetting.surfaces import COMPLETENESS, EFFECTIVENESS, OBSERVED_RATE, form_of
 from clusterrates.vetting.trials import Trials
 
 _WALKERS = 32
 _KEPT_STEPS = 64
 _MAX_STEPS = 60_000
+_FAR_BELOW_PEAK = 9.2  # in ln L; 99.9% of a four-parameter posterior lies higher
 _CACHE_SIZED = 32_768  # rates evaluated at once
 
 
@@ -40,13 +41,19 @@ class _Binomial:
         won, lost = len(self.successes), len(self.failures)
         return np.log(rate[:, :won]) @ self.successes + np.log(1 - rate[:, won : won + lost]) @ self.failures
 
-    def __call__(self, theta: Array) -> Array:
-        return self.of_rates(self.form.rate(theta, self.points))
+    def __call__(self, coefficients: Array) -> Array:
+        return self.of_rates(self.form.rate(coefficients, self.points))
 
-    def best(self, *, jacobian: bool = True) -> tuple[Array, float]:
-        prior = Prior(self.form.parameters)
-        log_density = prior.in_logits(_in_pieces(self, self.points.shape[1]), jacobian=jacobian)
-        return maximize(log_density, prior.to_logit(prior.start))
+    def best(self) -> tuple[Array, float]:
+        """The coefficients at the posterior's peak, and the greatest log-likelihood."""
+        prior = self.form.prior
+
+        def likelihood(theta: Array) -> Array:
+            return self(self.form.coefficients(theta[0]))[None]
+
+        peak = maximize(prior.in_logits(likelihood), prior.to_logit(prior.start))[0]
+        best = maximize(prior.in_logits(likelihood, jacobian=False), peak)[1]
+        return self.form.coefficients(prior.from_logit(peak)[None])[0], best
 
 
 def fit_surfaces(
@@ -69,9 +76,8 @@ def fit_surfaces(
 
 def fit_completeness(trials: Trials, rng: np.random.Generator) -> xr.Dataset:
     """The posterior of V."""
-    likelihood = _Binomial.of(surfaces.COMPLETENESS_FORM, trials)
-    log_likelihood = _in_pieces(likelihood, likelihood.points.shape[1])
-    return _sample(log_likelihood, {COMPLETENESS: likelihood.form}, likelihood.best()[0], rng)
+    likelihood = _Binomial.of(COMPLETENESS_FORM, trials)
+    return _sample(likelihood, likelihood.points.shape[1], {COMPLETENESS: likelihood.form}, likelihood.best()[0], rng)
 
 
 def fit_false_alarms(rejected: Trials, observed: Trials, constant: bool | None, rng: np.random.Generator) -> xr.Dataset:
@@ -79,50 +85,57 @@ def fit_false_alarms(rejected: Trials, observed: Trials, constant: bool | None, 
 
     E is a constant or a logistic. If `constant` is None the lower Bayesian information criterion decides.
     """
+    flat, sloped = (_Binomial.of(form_of(EFFECTIVENESS, each), rejected) for each in (True, False))
+    (flat_peak, flat_best), (sloped_peak, sloped_best) = flat.best(), sloped.best()
+    extra = len(sloped.form.parameters) - len(flat.form.parameters)
     if constant is None:
-        constant = _criterion(surfaces.CONSTANT_EFFECTIVENESS, rejected) <= _criterion(
-            surfaces.LOGISTIC_EFFECTIVENESS, rejected
-        )
-    effectiveness = _Binomial.of(surfaces.form_of(EFFECTIVENESS, constant), rejected)
-    rate = _Binomial.of(surfaces.OBSERVED_RATE_FORM, observed)
+        constant = sloped_best - flat_best <= extra / 2 * np.log(rejected.total.sum())
+    effectiveness, peak = (flat, flat_peak) if constant else (sloped, sloped_peak)
+    # Much of the logistic's prior is flat across the events. That is the other form, and a second mode, so it is cut.
+    floor = -np.inf if constant else min(flat_best + extra, sloped_best - _FAR_BELOW_PEAK)
+    rate = _Binomial.of(OBSERVED_RATE_FORM, observed)
     points = np.hstack([effectiveness.points, rate.points])
     size, split = len(effectiveness.form.parameters), effectiveness.points.shape[1]
 
-    def joint(theta: Array) -> Array:
-        e, f = effectiveness.form.rate(theta[:, :size], points), rate.form.rate(theta[:, size:], points)
-        return np.where((f <= e).all(axis=1), effectiveness.of_rates(e) + rate.of_rates(f[:, split:]), -np.inf)
+    def joint(coefficients: Array) -> Array:
+        e, f = effectiveness.form.rate(coefficients[:, :size], points), rate.form.rate(coefficients[:, size:], points)
+        of_e = effectiveness.of_rates(e)
+        return np.where((f <= e).all(axis=1) & (of_e > floor), of_e + rate.of_rates(f[:, split:]), -np.inf)
 
     # Start from the separate best fits, with F's amplitude lowered until the constraint holds.
-    priors = Prior(effectiveness.form.parameters), Prior(rate.form.parameters)
-    best_e, best_f = priors[0].from_logit(effectiveness.best()[0]), priors[1].from_logit(rate.best()[0])
-    ratio = rate.form.rate(best_f[None], points) / effectiveness.form.rate(best_e[None], points)
-    best_f[priors[1].names.index("A")] /= max(1, 1.001 * ratio.max())
-    start = np.concatenate([priors[0].to_logit(best_e), priors[1].to_logit(best_f)])
+    rate_peak = rate.best()[0]
+    ratio = rate.form.rate(rate_peak[None], points) / effectiveness.form.rate(peak[None], points)
+    rate_peak[-1] /= max(1, 1.001 * ratio.max())
     forms = {EFFECTIVENESS: effectiveness.form, OBSERVED_RATE: rate.form}
-    return _sample(_in_pieces(joint, 2 * points.shape[1]), forms, start, rng)
-
-
-def _criterion(form: Form, trials: Trials) -> float:
-    """The BIC. A binary fit learns from its rarer outcome, so that outcome's count is the sample size."""
-    rarer = min(trials.successes.sum(), (trials.total - trials.successes).sum())
-    return len(form.parameters) * np.log(max(rarer, 8)) - 2 * _Binomial.of(form, trials).best(jacobian=False)[1]
-
-
-def _in_pieces(log_likelihood: LogLikelihood, points: int) -> LogLikelihood:
-    """Evaluate a few walkers at a time, so that their rates stay in cache."""
-    size = max(1, _CACHE_SIZED // points)
-    return lambda theta: np.concatenate(
-        [log_likelihood(theta[0, first : first + size]) for first in range(0, theta.shape[1], size)]
-    )[None]
+    return _sample(joint, 2 * points.shape[1], forms, np.concatenate([peak, rate_peak]), rng)
 
 
 def _sample(
-    log_likelihood: LogLikelihood, forms: dict[str, Form], start: Array, rng: np.random.Generator
+    log_likelihood: Callable[[Array], Array],
+    points: int,
+    forms: dict[str, Form],
+    start: Array,
+    rng: np.random.Generator,
 ) -> xr.Dataset:
-    named = [(surface, parameter) for surface, form in forms.items() for parameter in form.parameters]
+    splits = np.cumsum([len(form.parameters) for form in forms.values()])[:-1]
+    # A few walkers at a time, so that their rates stay in cache.
+    at_once = max(1, _CACHE_SIZED // points)
+
+    def log_posterior(vectors: Array) -> Array:
+        coefficients = vectors[0]
+        with np.errstate(all="ignore"):
+            total = np.sum(
+                [f.log_prior(c) for f, c in zip(forms.values(), np.hsplit(coefficients, splits), strict=True)], 0
+            )
+            allowed = np.flatnonzero(np.isfinite(total))
+            for first in range(0, len(allowed), at_once):
+                rows = allowed[first : first + at_once]
+                total[rows] += log_likelihood(coefficients[rows])
+        return np.where(np.isfinite(total), total, -np.inf)[None]
+
     chains = sample_ensembles(
-        log_likelihood,
-        [parameter for _, parameter in named],
+        log_posterior,
+        [f"a coefficient of {surface}" for surface, form in forms.items() for _ in form.parameters],
         start,
         ensembles=1,
         walkers=_WALKERS,
@@ -132,11 +145,12 @@ def _sample(
         rng=rng,
     )
     # Shuffled, so that any run of draws is a fair sample.
-    draws = rng.permutation(chains.draws.reshape(-1, len(named)))
+    draws = np.hsplit(rng.permutation(chains.draws.reshape(-1, len(start))), splits)
     return xr.Dataset(
         {
             f"{surface}_{parameter.name}": (("chain", "draw"), values[None], {"units": parameter.unit})
-            for (surface, parameter), values in zip(named, draws.T, strict=True)
+            for (surface, form), coefficients in zip(forms.items(), draws, strict=True)
+            for parameter, values in zip(form.parameters, form.theta(coefficients)[0].T, strict=True)
         },
         attrs={"steps": chains.steps, "walkers": _WALKERS, "autocorrelation_time": float(chains.time[0])},
     )
