@@ -88,7 +88,7 @@ def _at_prior_limit(values: xr.DataArray) -> bool:
 
 def _rate_tables(results: "Results", truth: pd.DataFrame) -> dict[str, pd.DataFrame]:
     fits = _stacked(results, "posterior", _posterior_rows)
-    fits["extrapolation"] = fits.reindex(columns=["extrapolation"])["extrapolation"].fillna("").astype(str)
+    fits["extrapolation"] = fits["extrapolation"].fillna("") if "extrapolation" in fits else ""
     methods = {method: rank for rank, method in enumerate(dict.fromkeys(fits["method"]))}
     fits = fits.sort_values("method", key=lambda column: column.map(methods), kind="stable", ignore_index=True)
     is_main = fits["model"].isin([results.main_model, ""]) & (fits["sample"] == ALL_STARS)

@@ -1,6 +1,6 @@
 """emcee runs that go on until every ensemble has converged."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import ceil
 
@@ -14,7 +14,7 @@ from clusterrates.sampling.parameters import LogLikelihood
 TIMES_PER_CHAIN = 50  # emcee's rule for a chain whose autocorrelation time can be trusted
 _MAX_STORED_STEPS = 600
 # For each round: its relative length, and then the share of fresh proposals and the components for the next.
-_BURN_IN = ((1, 0.4, 1), (1, 0.4, 1), (1, 0.5, 1), (2, 0.6, 3), (3, 0.8, 4), (4, 0.85, 6))
+_BURN_IN = ((1, 0.4, 1), (1, 0.4, 1), (1, 0.5, 1), (2, 0.6, 3), (3, 0.8, 4), (4, 0.8, 6))
 
 
 @dataclass(frozen=True)
@@ -38,10 +38,12 @@ def sample_ensembles(
     keep_steps: int,
     max_steps: int,
     rng: np.random.Generator,
+    watched: Callable[[Array], Array] = np.asarray,
 ) -> Chains:
     """Sample independent posteriors from near `start`, until each has these effective samples.
 
-    The caller picks coordinates in which the posterior is as near Gaussian as it can be made.
+    The caller picks coordinates in which the posterior is as near Gaussian as it can be made. Convergence is
+    judged on `watched(chain)`, whose last axis has these `names`.
     """
     import emcee
 
@@ -73,7 +75,7 @@ def sample_ensembles(
     times_needed = max(TIMES_PER_CHAIN, effective_samples / walkers)
     chain, thin = advance(max(keep_steps, ceil(2 * times_needed))), 1
     while True:
-        time = thin * autocorrelation_time(chain)
+        time = thin * autocorrelation_time(watched(chain))
         steps, needed = len(chain) * thin, times_needed * time.max()
         if steps >= needed:
             kept = np.linspace(0, len(chain) - 1, keep_steps).round().astype(int)
@@ -90,7 +92,7 @@ def sample_ensembles(
                 chain, thin = chain[::2], 2 * thin
         else:
             # The proposals are poor. Refit them, and count all that went before as burn-in.
-            move.adapt(chain[len(chain) // 4 :], fresh_share=0.8, components=10)
+            move.adapt(chain[len(chain) // 4 :], fresh_share=0.6, components=10)
             steps = min(3 * steps, max_steps - taken)
             thin = ceil(steps / max(_MAX_STORED_STEPS, 2 * times_needed, 2 * keep_steps))
             chain = advance(max(keep_steps, ceil(steps / thin)), thin)

@@ -10,8 +10,9 @@ from clusterrates.sampling.mixture import Mixture
 
 
 class EnsemblesMove(emcee.moves.Move):
-    """Each walker proposes a fresh draw from a mixture fitted to earlier positions, or a differential-evolution step
-    between two of its own ensemble's (ter Braak & Vrugt 2008). No walker depends on where another is now.
+    """Each walker proposes a fresh draw from a mixture fitted to earlier positions or, using its own ensemble's, a
+    differential-evolution step (ter Braak & Vrugt 2008) or a stretch (Goodman & Weare 2010), which frees it from
+    funnels. No walker depends on where another is now.
 
     Between calls to `adapt` the proposals are fixed, so the chain is an ordinary Metropolis-Hastings one.
     """
@@ -45,15 +46,22 @@ class EnsemblesMove(emcee.moves.Move):
 
         drawn, offset = self.mixture.draw(count, rng)
         first, second = self.archive[np.arange(ensembles)[:, None], rng.integers(remembered, size=(2, *shape[:2]))]
-        scale = 2.38 / np.sqrt(2 * dimensions) * (0.05 + 1.3 * rng.random((*shape[:2], 1)) ** 2)
-        step = scale * (first - second) + 0.01 * offset.reshape(shape) @ self.colour
-        fresh = rng.random(count) < self.fresh_share
-        anew = self.centre + drawn.reshape(shape) @ self.colour
-        proposed = np.where(fresh.reshape(*shape[:2], 1), anew, current + step).reshape(count, dimensions)
+        choice, size = rng.random((2, *shape[:2], 1))
+        fresh = choice < self.fresh_share
+        stretched = choice > (1 + self.fresh_share) / 2
+        stretch, scale = 2 ** (2 * size - 1), 2.38 / np.sqrt(2 * dimensions) * (0.05 + 1.3 * size**2)
+        nearby = np.where(
+            stretched,
+            first + stretch * (current - first),
+            current + scale * (first - second) + 0.01 * offset.reshape(shape) @ self.colour,
+        )
+        proposed = np.where(fresh, self.centre + drawn.reshape(shape) @ self.colour, nearby).reshape(count, dimensions)
 
         here = ((current - self.centre) @ self.whiten).reshape(count, dimensions)
         back, forth = self.mixture.log_density(np.vstack([here, drawn])).reshape(2, count)
+        # The stretch is uniform in its logarithm, so its Jacobian has the full number of dimensions.
+        hastings = fresh.ravel() * (back - forth) + (stretched * dimensions * np.log(stretch)).ravel()
         log_prob = model.log_prob_fn(proposed)
-        accepted = log_prob + fresh * (back - forth) + rng.standard_exponential(count) > state.log_prob
+        accepted = log_prob + hastings + rng.standard_exponential(count) > state.log_prob
         coords = np.where(accepted[:, None], proposed, state.coords)
         return emcee.State(coords, log_prob=np.where(accepted, log_prob, state.log_prob)), accepted

@@ -1,11 +1,13 @@
 """Binomial fits of V, and of E and F together."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.special import chdtri
 
 from clusterrates.arrays import Array
 from clusterrates.sampling.chains import sample_ensembles
@@ -17,7 +19,6 @@ from clusterrates.vetting.trials import Trials
 _WALKERS = 32
 _KEPT_STEPS = 64
 _MAX_STEPS = 60_000
-_FAR_BELOW_PEAK = 9.2  # in ln L; 99.9% of a four-parameter posterior lies higher
 _CACHE_SIZED = 32_768  # rates evaluated at once
 
 
@@ -44,6 +45,25 @@ class _Binomial:
     def __call__(self, coefficients: Array) -> Array:
         return self.of_rates(self.form.rate(coefficients, self.points))
 
+    @cached_property
+    def probes(self) -> Array:
+        """Six points that span the events."""
+        counted = self.points[:, : len(self.successes) + len(self.failures)]
+        x, y = np.meshgrid(np.quantile(counted[1], [0.1, 0.9]), np.quantile(counted[2], [0.1, 0.5, 0.9]))
+        return np.stack([np.ones(x.size), x.ravel(), y.ravel()])
+
+    def point_estimate(self, theta: Array) -> Array:
+        """The parameters' medians. On a curved ridge those can miss the posterior, and then its most typical draw."""
+        median = np.median(theta, axis=0)
+        rates = self.form.rate(self.form.coefficients(np.vstack([median, theta])), self.probes)
+        distance = np.abs((rates - np.median(rates[1:], axis=0)) / rates[1:].std(axis=0)).max(axis=1)
+        return median if distance[0] < 1 else theta[distance[1:].argmin()]
+
+    def floor(self, best: float) -> float:
+        """The log-likelihood above which 99.9% of a regular posterior lies. Fits stay above it, because most of the
+        prior is a plateau of surfaces that are flat across the events, and its sheer volume makes a second mode."""
+        return best - chdtri(len(self.form.parameters), 0.001) / 2
+
     def best(self) -> tuple[Array, float]:
         """The coefficients at the posterior's peak, and the greatest log-likelihood."""
         prior = self.form.prior
@@ -68,7 +88,7 @@ def fit_surfaces(
     posterior = xr.merge(fits.values(), combine_attrs="drop_conflicts")
     posterior.attrs = {f"{fit}_{name}": value for fit in fits for name, value in fits[fit].attrs.items()}
     for row in given.itertuples():
-        stated = {"given": [row.median, row.plus, row.minus]}
+        stated = {"point_estimate": row.median, "given": [row.median, row.plus, row.minus]}
         draws = np.full((1, posterior.sizes.get("draw", 1)), row.median)
         posterior[f"{row.surface}_{row.parameter}"] = ("chain", "draw"), draws, stated
     return posterior.assign_coords({name: np.arange(size) for name, size in posterior.sizes.items()})
@@ -77,7 +97,14 @@ def fit_surfaces(
 def fit_completeness(trials: Trials, rng: np.random.Generator) -> xr.Dataset:
     """The posterior of V."""
     likelihood = _Binomial.of(COMPLETENESS_FORM, trials)
-    return _sample(likelihood, likelihood.points.shape[1], {COMPLETENESS: likelihood.form}, likelihood.best()[0], rng)
+    peak, best = likelihood.best()
+    floor = likelihood.floor(best)
+
+    def near_peak(coefficients: Array) -> Array:
+        value = likelihood(coefficients)
+        return np.where(value > floor, value, -np.inf)
+
+    return _sample(near_peak, {COMPLETENESS: likelihood}, peak, rng)
 
 
 def fit_false_alarms(rejected: Trials, observed: Trials, constant: bool | None, rng: np.random.Generator) -> xr.Dataset:
@@ -91,8 +118,7 @@ def fit_false_alarms(rejected: Trials, observed: Trials, constant: bool | None, 
     if constant is None:
         constant = sloped_best - flat_best <= extra / 2 * np.log(rejected.total.sum())
     effectiveness, peak = (flat, flat_peak) if constant else (sloped, sloped_peak)
-    # Much of the logistic's prior is flat across the events. That is the other form, and a second mode, so it is cut.
-    floor = -np.inf if constant else min(flat_best + extra, sloped_best - _FAR_BELOW_PEAK)
+    floor = -np.inf if constant else sloped.floor(sloped_best)
     rate = _Binomial.of(OBSERVED_RATE_FORM, observed)
     points = np.hstack([effectiveness.points, rate.points])
     size, split = len(effectiveness.form.parameters), effectiveness.points.shape[1]
@@ -106,36 +132,39 @@ def fit_false_alarms(rejected: Trials, observed: Trials, constant: bool | None, 
     rate_peak = rate.best()[0]
     ratio = rate.form.rate(rate_peak[None], points) / effectiveness.form.rate(peak[None], points)
     rate_peak[-1] /= max(1, 1.001 * ratio.max())
-    forms = {EFFECTIVENESS: effectiveness.form, OBSERVED_RATE: rate.form}
-    return _sample(joint, 2 * points.shape[1], forms, np.concatenate([peak, rate_peak]), rng)
+    return _sample(joint, {EFFECTIVENESS: effectiveness, OBSERVED_RATE: rate}, np.concatenate([peak, rate_peak]), rng)
 
 
 def _sample(
-    log_likelihood: Callable[[Array], Array],
-    points: int,
-    forms: dict[str, Form],
-    start: Array,
-    rng: np.random.Generator,
+    log_likelihood: Callable[[Array], Array], parts: dict[str, _Binomial], start: Array, rng: np.random.Generator
 ) -> xr.Dataset:
-    splits = np.cumsum([len(form.parameters) for form in forms.values()])[:-1]
+    """The posterior of surfaces whose coefficients lie side by side in one vector."""
+    splits = np.cumsum([len(part.form.parameters) for part in parts.values()])[:-1]
     # A few walkers at a time, so that their rates stay in cache.
-    at_once = max(1, _CACHE_SIZED // points)
+    at_once = max(1, _CACHE_SIZED // sum(part.points.shape[1] for part in parts.values()))
+
+    def pieces(coefficients: Array) -> Iterator[tuple[_Binomial, Array]]:
+        return zip(parts.values(), np.hsplit(coefficients, splits), strict=True)
 
     def log_posterior(vectors: Array) -> Array:
-        coefficients = vectors[0]
         with np.errstate(all="ignore"):
-            total = np.sum(
-                [f.log_prior(c) for f, c in zip(forms.values(), np.hsplit(coefficients, splits), strict=True)], 0
-            )
+            total = np.sum([part.form.log_prior(piece) for part, piece in pieces(vectors[0])], axis=0)
             allowed = np.flatnonzero(np.isfinite(total))
             for first in range(0, len(allowed), at_once):
                 rows = allowed[first : first + at_once]
-                total[rows] += log_likelihood(coefficients[rows])
+                total[rows] += log_likelihood(vectors[0, rows])
         return np.where(np.isfinite(total), total, -np.inf)[None]
+
+    def rates(chain: Array) -> Array:
+        # The surface is what must converge. Coefficients that leave it unchanged may wander as slowly as they like.
+        flat = chain.reshape(-1, len(start))
+        return np.hstack([part.form.rate(piece, part.probes) for part, piece in pieces(flat)]).reshape(
+            *chain.shape[:3], -1
+        )
 
     chains = sample_ensembles(
         log_posterior,
-        [f"a coefficient of {surface}" for surface, form in forms.items() for _ in form.parameters],
+        [surface for surface, part in parts.items() for _ in part.probes.T],
         start,
         ensembles=1,
         walkers=_WALKERS,
@@ -143,14 +172,16 @@ def _sample(
         keep_steps=_KEPT_STEPS,
         max_steps=_MAX_STEPS,
         rng=rng,
+        watched=rates,
     )
     # Shuffled, so that any run of draws is a fair sample.
-    draws = np.hsplit(rng.permutation(chains.draws.reshape(-1, len(start))), splits)
-    return xr.Dataset(
-        {
-            f"{surface}_{parameter.name}": (("chain", "draw"), values[None], {"units": parameter.unit})
-            for (surface, form), coefficients in zip(forms.items(), draws, strict=True)
-            for parameter, values in zip(form.parameters, form.theta(coefficients)[0].T, strict=True)
-        },
-        attrs={"steps": chains.steps, "walkers": _WALKERS, "autocorrelation_time": float(chains.time[0])},
+    draws = rng.permutation(chains.draws.reshape(-1, len(start)))
+    posterior = xr.Dataset(
+        attrs={"steps": chains.steps, "walkers": _WALKERS, "autocorrelation_time": float(chains.time[0])}
     )
+    for surface, (part, piece) in zip(parts, pieces(draws), strict=True):
+        theta = part.form.theta(piece)[0]
+        for parameter, values, point in zip(part.form.parameters, theta.T, part.point_estimate(theta), strict=True):
+            attrs = {"units": parameter.unit, "point_estimate": float(point)}
+            posterior[f"{surface}_{parameter.name}"] = ("chain", "draw"), values[None], attrs
+    return posterior

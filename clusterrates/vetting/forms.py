@@ -116,8 +116,9 @@ def _wrapped(radians: Array, angle: Parameter) -> Array:
 COMPLETENESS_FORM = TwoLogistics(
     Parameter("x0", -1, 2, 1.012),
     Parameter("y0", -1, 2, 0.15),
-    Parameter("kx", 1e-4, 1e4, 5.47),
-    Parameter("ky", 1e-4, 1e4, 13.37),
+    # The paper allows slopes up to 10,000. Where few injections are weak, such steps would swamp the posterior.
+    Parameter("kx", 1e-4, 100, 5.47),
+    Parameter("ky", 1e-4, 100, 13.37),
     _angle(0),
     Parameter("A", 0, 1, 0.984),
 )

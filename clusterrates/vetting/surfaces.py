@@ -27,8 +27,11 @@ def evaluate(posterior: xr.Dataset, surface: str, period: Array, mes: Array, dra
     `posterior` has a variable SURFACE_PARAMETER for each parameter. Given parameters are a posterior of one draw.
     """
     form = form_of(surface, f"{EFFECTIVENESS}_E" in posterior)
-    theta = np.stack([posterior[f"{surface}_{p.name}"].to_numpy().ravel() for p in form.parameters], axis=-1)
-    theta = np.median(theta, axis=0, keepdims=True) if draws is None else theta[draws % len(theta)]
+    variables = [posterior.variables[f"{surface}_{parameter.name}"] for parameter in form.parameters]
+    if draws is None:
+        theta = np.array([[variable.attrs["point_estimate"] for variable in variables]])
+    else:
+        theta = np.stack([np.take(variable.values, draws, mode="wrap") for variable in variables], axis=-1)
     period, mes = np.broadcast_arrays(np.asarray(period, float), np.asarray(mes, float))
     rate = form.rate(form.coefficients(theta), form.points(period.ravel(), mes.ravel()))
     return rate.reshape(len(theta), *period.shape)
