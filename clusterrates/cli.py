@@ -4,8 +4,13 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from clusterrates.errors import ClusterratesError, InputError
+from clusterrates.workflow.interrupts import Stopped
+
+if TYPE_CHECKING:
+    from clusterrates.config import Config
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -15,9 +20,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (ClusterratesError, OSError) as error:
         print(f"clusterrates: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, Stopped) as stop:
         print("clusterrates: interrupted. The same command continues from here.", file=sys.stderr)
-        return 130
+        return stop.status if isinstance(stop, Stopped) else 130
     return 0
 
 
@@ -49,16 +54,22 @@ def _parser() -> ArgumentParser:
         each.add_argument("config", nargs="?", metavar="CONFIG", help=f"{config_help} (default: simulated)")
         each.add_argument("--out", required=True, type=Path, metavar="DIR", help="the folder for the results")
         each.add_argument(
-            "--cluster", default="local", metavar="local|PROFILE|ADDRESS", help="where the workers are (default: local)"
+            "--cluster",
+            default="local",
+            metavar="local|PROFILE|ADDRESS",
+            help="this machine (the default), a SLURM profile (TOML file, slurm, allocation) or a running scheduler",
         )
         each.add_argument("--seed", type=_at_least(0), metavar="N", help="replaces the config's seed")
     for each in (run, calibrate, report):
-        each.add_argument("--workers", type=_at_least(1), metavar="N", help="worker processes (default: one a core)")
+        each.add_argument(
+            "--workers", type=_at_least(1), metavar="N", help="worker processes (default: one a core, or the profile's)"
+        )
         each.add_argument("--quiet", action="store_true", help="print only errors")
     for each in (run, fetch):
         each.add_argument("--data", type=Path, default=Path(), metavar="DIR", help="what the config's paths start from")
     for each in (report, status):
         each.add_argument("out", type=Path, metavar="DIR", help="a run's output folder")
+    run.add_argument("--dry-run", action="store_true", help="print the job script and what would be computed")
     calibrate.add_argument("--surveys", type=_at_least(2), default=400, metavar="N", help="seeds 1 to N (default: 400)")
     calibrate.add_argument(
         "--pool", type=_at_least(1), default=40, metavar="N", help="vetting fits to share (default: 40)"
@@ -80,11 +91,24 @@ def _parser() -> ArgumentParser:
     return parser
 
 
-def _run(options: Namespace) -> None:
-    """Run an analysis, or continue one."""
+def _checked(options: Namespace) -> "Config":
+    """The config. It and the cluster are checked before the slow imports."""
     from clusterrates.config_file import load_config
+    from clusterrates.workflow.profile import read_cluster
 
     config = load_config(options.config, seed=options.seed)
+    read_cluster(options.cluster, options.workers)
+    return config
+
+
+def _run(options: Namespace) -> None:
+    """Run an analysis, or continue one."""
+    config = _checked(options)
+    if options.dry_run:
+        from clusterrates.workflow.status import dry_run
+
+        print(dry_run(config, options.out, options.data, options.cluster, options.workers))
+        return
     from clusterrates.workflow.driver import run
 
     run(
@@ -99,9 +123,7 @@ def _run(options: Namespace) -> None:
 
 def _calibrate(options: Namespace) -> None:
     """Simulate and fit many surveys, and report bias and coverage."""
-    from clusterrates.config_file import load_config
-
-    config = load_config(options.config, seed=options.seed)
+    config = _checked(options)
     from clusterrates.workflow.calibration import calibrate
 
     names = ("out", "surveys", "pool", "score_cuts", "abc", "cluster", "workers", "quiet")
@@ -143,7 +165,9 @@ def _report(options: Namespace) -> None:
 
 def _status(options: Namespace) -> None:
     """Show what a run has finished."""
-    raise NotImplementedError
+    from clusterrates.workflow.status import status
+
+    print(status(options.out))
 
 
 def _init(options: Namespace) -> None:

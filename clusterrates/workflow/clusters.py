@@ -1,28 +1,44 @@
-"""The workers that a run computes on."""
+"""Chooses the workers that a run computes on."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import dask
-from dask.system import CPU_COUNT
-from distributed import Client, LocalCluster
+from clusterrates.errors import InputError
+from clusterrates.workflow.joined import JoinedWorkers
+from clusterrates.workflow.local import LocalWorkers
+from clusterrates.workflow.profile import LOCAL, read_cluster
+from clusterrates.workflow.results import STORE
+from clusterrates.workflow.store import Store
+from clusterrates.workflow.workers import Workers
 
-# Dask's nanny has malloc return memory at 64 kB, and numpy's temporaries then spend a third of a task in page faults.
-_ENVIRONMENT = {"MALLOC_TRIM_THRESHOLD_": 256 << 20, "MALLOC_MMAP_THRESHOLD_": 32 << 20} | {
-    f"{library}_NUM_THREADS": 1 for library in ("OMP", "MKL", "OPENBLAS", "NUMBA")
-}
+if TYPE_CHECKING:
+    from distributed import Client
+
+Cluster = str | PathLike[str]
+
+
+def choose_workers(store: Store, client: "Client | None", cluster: Cluster, count: int | None, quiet: bool) -> Workers:
+    """Check the choice, and start nothing yet."""
+    if client is not None:
+        if cluster != LOCAL:
+            raise InputError("client and cluster both say where the workers are. Give one of them.")
+        return JoinedWorkers(store, quiet, client)
+    chosen = read_cluster(cluster, count)
+    if isinstance(chosen, str):
+        return LocalWorkers(store, quiet, count) if chosen == LOCAL else JoinedWorkers(store, quiet, chosen)
+    from clusterrates.workflow.slurm.allocation import AllocationWorkers
+    from clusterrates.workflow.slurm.jobs import JobWorkers
+
+    return (AllocationWorkers if chosen.allocation else JobWorkers)(store, quiet, chosen, count)
 
 
 @contextmanager
-def open_client(cluster: str, workers: int | None, out: Path, *, quiet: bool) -> Iterator[Client]:
-    with (
-        dask.config.set(
-            {"distributed.worker.profile.enabled": False, "distributed.nanny.pre-spawn-environ": _ENVIRONMENT}
-        ),
-        LocalCluster(
-            n_workers=workers or CPU_COUNT, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
-        ) as local,
-        Client(local, set_as_default=False) as client,
-    ):
-        yield client
+def open_client(cluster: str, workers: int | None, out: Path, *, quiet: bool) -> Iterator["Client"]:
+    """A client of local workers, or of a scheduler at an address, that several runs can share."""
+    if not isinstance(read_cluster(cluster, workers), str):
+        raise InputError(f"Workers from the SLURM profile {cluster} belong to one run. Give it to run() as `cluster`.")
+    with choose_workers(Store(out / STORE), None, cluster, workers, quiet) as pool:
+        yield pool.client

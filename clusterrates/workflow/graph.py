@@ -1,20 +1,25 @@
 """Turns the steps that the store lacks into one Dask graph, and runs it."""
 
+import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
+from uuid import uuid4
 
+import cloudpickle
 import numpy as np
+from tqdm import tqdm
 
-from clusterrates.errors import ClusterratesError
+from clusterrates.errors import ClusterratesError, StoreError
 from clusterrates.workflow import results
-from clusterrates.workflow.keys import key_of
 from clusterrates.workflow.steps import Step, replace_steps, walk
 from clusterrates.workflow.store import Store
+from clusterrates.workflow.workers import Workers
 
 if TYPE_CHECKING:
-    from distributed import Client
+    from distributed import Future
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,10 @@ class Work:
 
     todo: list[Step]
     reused: list[Step]
+
+    @property
+    def to_store(self) -> list[Step]:
+        return [step for step in self.todo if step.stored]
 
 
 def find_work(store: Store, wanted: Sequence[Step]) -> Work:
@@ -37,7 +46,7 @@ class _Input:
 
 
 class _Task:
-    """One step on a worker. Dask does not look inside it, so large arguments cost nothing to schedule."""
+    """One step on a worker."""
 
     def __init__(self, store: Store, step: Step) -> None:
         self.store, self.name, self.key, self.stored = store, step.name, step.key, step.stored
@@ -46,8 +55,9 @@ class _Task:
 
     def __call__(self, *inputs: Any) -> Any:
         # Dask repeats the tasks of a lost worker, whose results may already be safe.
-        if self.stored and self.store.holds(self.name, self.key):
-            return results.load(self.store, self.name, self.key)
+        if self.stored:
+            with suppress(StoreError):
+                return results.load(self.store, self.name, self.key)
         arguments = replace_steps(self.arguments, lambda slot: inputs[slot.position], _Input)
         seeded = {} if self.seed is None else {"rng": np.random.default_rng([self.seed, *self.name.encode()])}
         try:
@@ -59,38 +69,69 @@ class _Task:
         return value
 
 
-def _release(value: Any) -> None:
-    """Stands for a stored result, so that Dask can forget the value itself."""
+def compute(workers: Workers, wanted: Sequence[Step], work: Work) -> None:
+    """Compute and store every step of `work`, and whatever else of `wanted` turns out to be missing afterwards."""
+    # A batch job's log should not get a line a second.
+    pause = 1 if sys.stderr.isatty() else 15
+    with tqdm(None, "Computing", len(work.to_store), unit="step", disable=workers.quiet, mininterval=pause) as progress:
+        while work.todo:
+            abandoned, before = _attempt(workers, work, progress), {step.key for step in work.to_store}
+            workers.store.names()  # so that NFS shows what the workers have added
+            work = find_work(workers.store, wanted)
+            # Dask gives up on a task after a few lost workers, which pre-emption alone can cause.
+            # We give up only when a whole attempt has added nothing.
+            if before <= {step.key for step in work.to_store}:
+                for future in abandoned:
+                    workers.result(future)
+                raise StoreError(f"What the workers store does not reach {workers.store.path}. Check its file system.")
 
 
-def compute(client: "Client", store: Store, work: Work, *, quiet: bool) -> None:
-    """Compute and store every step of `work`."""
+def _attempt(workers: Workers, work: Work, progress: tqdm) -> list["Future"]:
+    """Run the graph, and return the futures that Dask gave up on for their lost workers."""
     import dask
-    from dask.task_spec import Task, TaskRef
-    from distributed import as_completed
-    from tqdm import tqdm
+    from distributed import KilledWorker
 
-    # Runs into different folders may share a client, and must not share tasks.
-    folder = key_of(str(store.path))[:8]
-
-    def task_key(step: Step) -> str:
-        return f"{step.function.__name__.strip('_')}-{folder}{step.key}"
-
-    graph = {task_key(s): Task(task_key(s), results.load, store, s.name, s.key) for s in work.reused}
-    finished = []
-    for step in work.todo:
-        key = task_key(step)
-        graph[key] = Task(key, _Task(store, step), *(TaskRef(task_key(earlier)) for earlier in step.inputs))
-        if step.stored:
-            finished.append(f"stored-{folder}{step.key}")
-            graph[finished[-1]] = Task(finished[-1], _release, TaskRef(key))
+    graph, ends = _graph(workers, work)
     # The inputs travel in the graph, where the scheduler can send them again to a worker that replaces a lost one.
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "4GB"}):
-        futures = client.get(graph, finished, sync=False)
+        futures = workers.client.get(graph, ends, sync=False)
+    del graph
+    abandoned = []
     try:
-        for future in tqdm(
-            as_completed(futures, client.loop), "Computing", len(futures), unit="step", disable=quiet, mininterval=1
-        ):
-            future.result()
-    finally:
-        client.cancel(futures)
+        for future in workers.as_completed(futures):
+            if future.status == "error" and isinstance(future.exception(), KilledWorker):
+                abandoned.append(future)
+            elif future.status in ("error", "cancelled"):
+                workers.result(future)
+            else:
+                # Dask would compute it again if its worker were lost.
+                future.release()
+                progress.update()
+    except BaseException:
+        # A user's own cluster must not go on with a run that has ended.
+        for future in futures:
+            future.release()
+        raise
+    return abandoned
+
+
+def _graph(workers: Workers, work: Work) -> tuple[dict[str, Any], list[str]]:
+    """The tasks, and the keys of those that end once a result is stored."""
+    from dask.task_spec import Task, TaskRef
+
+    # Runs and attempts may share a scheduler, and must not share tasks.
+    store, attempt = workers.store, uuid4().hex[:8]
+
+    def task_key(step: Step) -> str:
+        return f"{step.function.__name__.strip('_')}-{attempt}{step.key}"
+
+    def task(step: Step, function: Any, inputs: Sequence[Step]) -> Any:
+        references = (TaskRef(task_key(earlier)) for earlier in inputs)
+        return Task(task_key(step), workers.guard.run, cloudpickle.dumps(function), *references)
+
+    needed = {earlier.key for step in work.todo for earlier in step.inputs}
+    tasks = [task(s, partial(results.load, store, s.name, s.key), ()) for s in work.reused if s.key in needed]
+    tasks += [task(step, _Task(store, step), step.inputs) for step in work.todo]
+    # Each stands for a stored result, so that Dask can forget the value itself.
+    ends = [Task(f"stored-{attempt}{step.key}", id, TaskRef(task_key(step))) for step in work.to_store]
+    return {each.key: each for each in tasks + ends}, [str(end.key) for end in ends]

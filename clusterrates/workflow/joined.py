@@ -1,0 +1,68 @@
+"""Workers that someone else runs: a user's own Client, or a scheduler at an address. We leave them as they were."""
+
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from clusterrates.errors import ClusterError
+from clusterrates.workflow.scheduler import silence
+from clusterrates.workflow.store import Store
+from clusterrates.workflow.workers import Workers
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+_SECONDS_BETWEEN_LOOKS = 2
+
+
+class JoinedWorkers(Workers):
+    def __init__(self, store: Store, quiet: bool, source: "Client | str") -> None:
+        super().__init__(store, quiet)
+        self.source, self._looked = source, 0.0
+
+    def describe(self) -> str:
+        return f"Workers: those of the scheduler at {self.source}"
+
+    def start(self) -> "Client":
+        import dask
+        from distributed import Client
+
+        if not isinstance(self.source, str):
+            if self.source.asynchronous or self.source.status != "running":
+                raise ClusterError(f"expected a running Client that is not asynchronous, got {self.source!r}")
+            return self.source
+        self.enter_context(silence())
+        # Dask's default is long to wait for a mistyped address. A site's own setting stands.
+        timeout = dask.config.get("distributed.comm.timeouts.connect")
+        try:
+            client = Client(self.source, set_as_default=False, timeout="10s" if timeout == "30s" else timeout)
+        except (OSError, RuntimeError, TypeError, ValueError) as error:
+            raise ClusterError(
+                f"The scheduler at {self.source} cannot be joined: {error.__cause__ or error}. Check the address and, "
+                "for tls://, the files named in Dask's distributed.comm.tls settings."
+            ) from None
+        return self.enter_context(client)
+
+    def verify(self) -> None:
+        # A task that needs a missing package would bring down the user's worker, where `run` only fails.
+        try:
+            self.client.run_on_scheduler(repr, self.guard)
+            # A worker that leaves just now is no reason to stop.
+            with suppress(OSError):
+                self.client.run(self.guard.check)
+        except (ImportError, AttributeError) as error:
+            raise ClusterError(
+                f"The scheduler or a worker lacks this release of clusterrates ({error}). Install it there."
+            ) from None
+        # An adaptive cluster starts its first worker only for a task.
+        super().verify()
+
+    def watch(self) -> None:
+        if time.monotonic() > self._looked + _SECONDS_BETWEEN_LOOKS and self.client.status == "running":
+            self._looked = time.monotonic()
+            try:
+                count, address = len(self.client.nthreads()), self.client.scheduler.address
+            except (OSError, AttributeError):
+                # The scheduler has gone, which the client is about to tell the futures.
+                return
+            self.say(f"Workers at {address}: {count or 'none yet; waiting for one'}")

@@ -1,0 +1,101 @@
+"""Workers on this machine, on loopback and behind TLS, since a login node has other users.
+
+They are plain subprocesses, not a LocalCluster's. Those import the user's script again, which then needs a `__main__`
+guard; they start only once the scheduler is up; and each prints a traceback at Ctrl-C.
+"""
+
+import os
+import pickle
+import sys
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from subprocess import PIPE, Popen
+from typing import TYPE_CHECKING
+
+from clusterrates.errors import ClusterError
+from clusterrates.workflow import worker_process
+from clusterrates.workflow.keys import code_key
+from clusterrates.workflow.scheduler import serving_alone
+from clusterrates.workflow.store import Store
+from clusterrates.workflow.workers import DRIVERS_CODE, Workers
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+_STARTED_EARLY = 4
+_BYTES_A_WORKER = 10**9
+
+
+class LocalWorkers(Workers):
+    def __init__(self, store: Store, quiet: bool, count: int | None) -> None:
+        super().__init__(store, quiet)
+        self.asked = count
+        self.processes: list[Popen[bytes]] = []
+
+    @cached_property
+    def count(self) -> int:
+        import psutil
+        from dask.system import CPU_COUNT
+
+        return self.asked or max(1, min(CPU_COUNT, psutil.virtual_memory().total // _BYTES_A_WORKER))
+
+    def describe(self) -> str:
+        return f"Workers on this machine: {self.count}"
+
+    def warm_up(self) -> None:
+        self._spawn_up_to(min(self.count, _STARTED_EARLY))
+
+    def start(self) -> "Client":
+        self._spawn_up_to(self.count)
+        from distributed import Security
+
+        client = self.enter_context(serving_alone(Security.temporary(), host=worker_process.LOOPBACK, dashboard=False))
+        # Workers go first, so that closing does not wait for their tasks.
+        self.callback(self._kill)
+        for process in self.processes:
+            _invite(process, client)
+        return client
+
+    def verify(self) -> None:
+        """There is nothing to wait for: the graph is built while the workers start."""
+
+    def watch(self) -> None:
+        self.ever_connected |= bool(self.client.cluster.scheduler.workers)
+        for process in [process for process in self.processes if process.poll() is not None]:
+            if process.returncode > 0 and not self.ever_connected:
+                raise ClusterError(f"A worker could not start (exit status {process.returncode}). Its error is above.")
+            self.note_replacement(self.count, f"The last one's exit status was {process.returncode}.")
+            if code_key.__wrapped__() != code_key():
+                raise ClusterError("A worker died, and clusterrates has changed since the run began. Start it again.")
+            _end(process)
+            self.processes.remove(process)
+            self._spawn_up_to(len(self.processes) + 1)
+            _invite(self.processes[-1], self.client)
+
+    def _spawn_up_to(self, count: int) -> None:
+        if not self.processes:
+            self.callback(self._kill)
+        paths = os.pathsep.join(str(Path(path).absolute()) for path in sys.path)
+        environment = os.environ | worker_process.ENVIRONMENT
+        environment |= {"PYTHONPATH": paths, "PYTHONUNBUFFERED": "1", DRIVERS_CODE: self.guard.code}
+        command = [sys.executable, "-P", "-m", worker_process.__name__]
+        while len(self.processes) < count:
+            # In a process group of its own, which Ctrl-C does not reach.
+            self.processes.append(Popen(command, bufsize=0, stdin=PIPE, env=environment, process_group=0))
+
+    def _kill(self) -> None:
+        while self.processes:
+            _end(self.processes.pop())
+
+
+def _invite(process: Popen[bytes], client: "Client") -> None:
+    assert process.stdin
+    # A worker that has already died is found by `watch`.
+    with suppress(BrokenPipeError):
+        process.stdin.write(pickle.dumps((client.cluster.scheduler_address, client.security)))
+
+
+def _end(process: Popen[bytes]) -> None:
+    with process:
+        process.kill()
