@@ -38,6 +38,15 @@ def ipac(frame, units=None):
     return buffer.getvalue().encode()
 
 
+def robovetter_input(frame):
+    """IPAC as NASA wrote it, and much faster than astropy writes it."""
+    kinds = [{"f": "double", "i": "int", "b": "int"}.get(dtype.kind, "char") for dtype in frame.dtypes]
+    heading = (frame.columns, kinds, ["(days)" * (name == "period") for name in frame], ["null"] * len(kinds))
+    row = "".join({"double": " %16.9e", "int": " %16d", "char": " %16s"}[kind] for kind in kinds) + " \n"
+    text = ["".join(f"|{cell:>16}" for cell in line) + "|\n" for line in heading]
+    return "".join(["\\name = Simulated\n", *text, *(row % cells for cells in frame.itertuples(index=False))]).encode()
+
+
 def berger(frame):
     return frame.to_csv(sep="&", index=False, lineterminator="\\\\\n").encode()
 
