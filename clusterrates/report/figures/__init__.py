@@ -1,0 +1,1 @@
+"""Drawing. Only `sheet` imports matplotlib, and only a running job imports `sheet`."""
