@@ -163,6 +163,7 @@ PAPER_METHOD = {
     "observed_rate_events": "all",
     "vetting_uncertainty": False,
     "effectiveness_form": "paper",
+    "constraint": "prior",
     "missing_fpp": "reject",
     # Rejected events that the authors judged to be artifacts although the Robovetter found them transit-like.
     "artifacts": ("002716853-02", "004371172-01", "004557341-01", "009394762-01", "011401822-02"),
@@ -180,6 +181,7 @@ class Method(Section):
     observed_rate_events: Literal["false_alarms_and_candidates", "all"] = "false_alarms_and_candidates"
     vetting_uncertainty: bool = True
     effectiveness_form: Literal["auto", "logistic", "constant", "paper"] = "auto"
+    constraint: Literal["cap", "prior"] = "cap"
     missing_fpp: Literal["similar", "reject"] = "similar"
     artifacts: tuple[str, ...] = ()
     injection_periods: Interval | None = None

@@ -12,6 +12,7 @@ from clusterrates.inference.problem import Case, RadiusErrors
 from clusterrates.kepler.paper import effectiveness_is_constant
 from clusterrates.populations.base import Region
 from clusterrates.vetting import trials
+from clusterrates.vetting.fits import fit_surfaces
 from clusterrates.vetting.surfaces import COMPLETENESS, EFFECTIVENESS, OBSERVED_RATE
 from clusterrates.vetting.trials import Ranges, Trials
 
@@ -59,10 +60,17 @@ def case_trials(
     }
 
 
-def constant_effectiveness(method: Method, catalog: str, score_cut: float) -> bool | None:
-    """Whether E is to be a constant, or None if the data decide."""
-    forms = {"logistic": False, "constant": True, "paper": effectiveness_is_constant(catalog, score_cut)}
-    return forms.get(method.effectiveness_form)
+def fit_vetting(
+    trials: dict[str, Trials],
+    given: pd.DataFrame,
+    method: Method,
+    catalog: str,
+    score_cut: float,
+    rng: np.random.Generator,
+) -> xr.Dataset:
+    """The posteriors of V, E and F, in the forms that the method asks for."""
+    constant = {"logistic": False, "constant": True, "paper": effectiveness_is_constant(catalog, score_cut)}
+    return fit_surfaces(trials, given, constant.get(method.effectiveness_form), method.constraint == "cap", rng)
 
 
 def make_case(

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from clusterrates.analysis.estimators import Estimator, run_estimator
-from clusterrates.analysis.vetting import case_trials, constant_effectiveness, judge, make_case, robovet
+from clusterrates.analysis.vetting import case_trials, fit_vetting, judge, make_case, robovet
 from clusterrates.config import ABC, Method, Poisson, Sweep
 from clusterrates.inference.abc.fit import fit_abc
 from clusterrates.inference.poisson import WEIGHTING, fit_poisson
@@ -17,7 +17,6 @@ from clusterrates.inference.problem import Case, RadiusErrors
 from clusterrates.inputs.events import Search
 from clusterrates.populations.base import Population, Region
 from clusterrates.vetting.candidates import select_candidates
-from clusterrates.vetting.fits import fit_surfaces
 from clusterrates.vetting.surfaces import SURFACES
 from clusterrates.vetting.trials import Ranges
 
@@ -51,7 +50,7 @@ class Recipe:
             {key: self.verdicts(search, thresholds, score_cut) for key, search in searches.items()},
         )
         trials = case_trials(judged, None, SURFACES, score_cut, self.method, self.ranges)
-        return fit_surfaces(trials, pd.DataFrame(), constant_effectiveness(self.method, name, score_cut), rng)
+        return fit_vetting(trials, pd.DataFrame(), self.method, name, score_cut, rng)
 
     def case(
         self,

@@ -23,7 +23,8 @@ def false_alarms(stars: pd.DataFrame, expected: float, rng: np.random.Generator)
     rows, period = rng.choice(len(stars), count, p=weight / weight.sum()), _false_alarm_periods(count, rng)
     mes = MES_THRESHOLD + 5.5 * rng.pareto(3.4, count)
     signals = observe(stars, signals_of_strength(stars, rows, period, _FITTED_OVER_MEASURED * mes, rng), rng)
-    return signals.assign(mes=mes, transits=np.maximum(signals["transits"], FEWEST_TRANSITS), kind="false_alarm")
+    transits = np.maximum(signals["transits"], FEWEST_TRANSITS)
+    return signals.assign(mes=mes, transits=transits, depth_noise=rng.standard_normal(count), kind="false_alarm")
 
 
 def _false_alarm_periods(count: int, rng: np.random.Generator) -> Array:

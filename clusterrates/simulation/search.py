@@ -1,12 +1,12 @@
 """The transit search, one signal at a time: which transits are seen, how strong they are, and whether they are found.
 
 A table of *signals* has `star_row`, `period` (d), `radius` (Earth radii) and `impact`. The search adds `epoch` (BKJD),
-`duration` (h), `depth` (ppm), `transits`, `expected_mes` and `mes`.
+`duration` (h), `depth` (ppm), `transits`, `expected_mes`, `mes` and `depth_noise` (in sigma).
 """
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaincinv
+from scipy.special import betaincinv, ndtri
 
 from clusterrates.arrays import Array
 from clusterrates.completeness.efficiency import gamma_efficiency
@@ -26,8 +26,11 @@ def search(stars: pd.DataFrame, signals: pd.DataFrame, rng: np.random.Generator)
     # One draw decides both whether a signal is found and how strong it seems: the expected MES that it would need in
     # its own noise, of which the detection efficiency is the distribution function. A few are missed at any strength.
     efficiency = gamma_efficiency(_MES_GRID)
-    needed = np.interp(rng.random(len(signals)), efficiency, _MES_GRID, right=np.inf)
+    draw = rng.random(len(signals))
+    needed = np.interp(draw, efficiency, _MES_GRID, right=np.inf)
     signals["mes"] = MES_THRESHOLD * signals["expected_mes"] / needed
+    # The noise that makes a signal seem strong makes it seem deep too.
+    signals["depth_noise"] = -ndtri(np.minimum(draw / efficiency[-1], 1))
     return signals[(signals["transits"] >= FEWEST_TRANSITS) & (signals["mes"] > MES_THRESHOLD)].reset_index(drop=True)
 
 

@@ -13,6 +13,9 @@ from clusterrates.simulation.planets import Rate, transiting_planets
 from clusterrates.simulation.search import search, signals_of_strength
 from clusterrates.survey.tables import EVENTS
 
+# The relative error of the radius ratio that an unknown impact parameter leaves.
+_IMPACT_SCATTER = 0.06
+
 # Events per star, as in DR25 on the 57,015 stars of Bryson et al. 2020.
 INJECTIONS = 24_800 / 57_015
 OBVIOUS_BINARIES = 300 / 57_015
@@ -49,7 +52,7 @@ def simulate_labelled(stars: pd.DataFrame, rate: Rate, rng: np.random.Generator)
 
     found = _in_search_order(pd.concat([transits, alarms, binaries], ignore_index=True))
     events = _events(stars, found, rng).assign(expected_mes=np.nan)
-    ratio_error = events["radius_ratio"] * _ratio_scatter(found)
+    ratio_error = events["radius_ratio"] * np.hypot(_IMPACT_SCATTER, _noise_scatter(found))
     planets = events[["event_id", "star_id", "period", "mes", "radius_ratio"]].assign(
         name="SIM " + events["event_id"],
         radius_ratio_plus=ratio_error,
@@ -82,16 +85,17 @@ def _in_search_order(found: pd.DataFrame) -> pd.DataFrame:
     return found.sort_values(["star_row", "mes"], ascending=[True, False], ignore_index=True)
 
 
-def _ratio_scatter(found: pd.DataFrame) -> pd.Series:
-    """The relative error of the fitted radius ratio."""
-    return np.hypot(0.06, 0.5 / found["mes"])
+def _noise_scatter(found: pd.DataFrame) -> pd.Series:
+    """The relative error that photometric noise gives the radius ratio: half that of the depth."""
+    return 0.5 / found["mes"]
 
 
 def _events(stars: pd.DataFrame, found: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     hosts = stars.iloc[found["star_row"].to_numpy()].reset_index(drop=True)
     numbers = found.groupby("star_row").cumcount() + 1
     star_scatter = hosts.reindex(columns=["radius_plus", "radius_minus"]).abs().mean(axis=1).fillna(0) / hosts["radius"]
-    radius = found["radius"] * rng.lognormal(0, np.hypot(_ratio_scatter(found), star_scatter))
+    from_noise = _noise_scatter(found) * found["depth_noise"]
+    radius = found["radius"] * rng.lognormal(from_noise, np.hypot(_IMPACT_SCATTER, star_scatter))
     ids = [f"{star:09}-{number:02}" for star, number in zip(hosts["star_id"].tolist(), numbers.tolist(), strict=True)]
     columns = measure(hosts, found, rng) | {
         "event_id": pd.Series(ids, dtype=str),

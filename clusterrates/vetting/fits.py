@@ -77,14 +77,14 @@ class _Binomial:
 
 
 def fit_surfaces(
-    trials: dict[str, Trials], given: pd.DataFrame, constant: bool | None, rng: np.random.Generator
+    trials: dict[str, Trials], given: pd.DataFrame, constant: bool | None, capped: bool, rng: np.random.Generator
 ) -> xr.Dataset:
     """The posteriors of V, E and F: fitted where `trials` has them, and otherwise fixed at the rows of `given`."""
     fits = {}
     if COMPLETENESS in trials:
         fits[COMPLETENESS] = fit_completeness(trials[COMPLETENESS], rng)
     if EFFECTIVENESS in trials:
-        fits["false_alarms"] = fit_false_alarms(trials[EFFECTIVENESS], trials[OBSERVED_RATE], constant, rng)
+        fits["false_alarms"] = fit_false_alarms(trials[EFFECTIVENESS], trials[OBSERVED_RATE], constant, capped, rng)
     posterior = xr.merge(fits.values(), combine_attrs="drop_conflicts")
     posterior.attrs = {f"{fit}_{name}": value for fit in fits for name, value in fits[fit].attrs.items()}
     for row in given.itertuples():
@@ -107,32 +107,47 @@ def fit_completeness(trials: Trials, rng: np.random.Generator) -> xr.Dataset:
     return _sample(near_peak, {COMPLETENESS: likelihood}, peak, rng)
 
 
-def fit_false_alarms(rejected: Trials, observed: Trials, constant: bool | None, rng: np.random.Generator) -> xr.Dataset:
+def fit_false_alarms(
+    rejected: Trials, observed: Trials, constant: bool | None, capped: bool, rng: np.random.Generator
+) -> xr.Dataset:
     """The joint posterior of E and F, with F <= E, which is 0 <= R_FA <= 1, at every point of both.
 
-    E is a constant or a logistic. If `constant` is None the lower Bayesian information criterion decides.
+    If `capped`, F is the lesser of its logistic and E; otherwise the prior forbids the logistic to pass E. E is a
+    constant or a logistic, and if `constant` is None the lower Bayesian information criterion decides.
     """
-    flat, sloped = (_Binomial.of(form_of(EFFECTIVENESS, each), rejected) for each in (True, False))
-    (flat_peak, flat_best), (sloped_peak, sloped_best) = flat.best(), sloped.best()
-    extra = len(sloped.form.parameters) - len(flat.form.parameters)
-    if constant is None:
-        constant = sloped_best - flat_best <= extra / 2 * np.log(rejected.total.sum())
-    effectiveness, peak = (flat, flat_peak) if constant else (sloped, sloped_peak)
-    floor = -np.inf if constant else sloped.floor(sloped_best)
+    effectiveness, peak, floor = _choose_effectiveness(rejected, constant)
     rate = _Binomial.of(OBSERVED_RATE_FORM, observed)
     points = np.hstack([effectiveness.points, rate.points])
-    size, split = len(effectiveness.form.parameters), effectiveness.points.shape[1]
+    size, split = len(peak), effectiveness.points.shape[1]
 
     def joint(coefficients: Array) -> Array:
-        e, f = effectiveness.form.rate(coefficients[:, :size], points), rate.form.rate(coefficients[:, size:], points)
-        of_e = effectiveness.of_rates(e)
-        return np.where((f <= e).all(axis=1) & (of_e > floor), of_e + rate.of_rates(f[:, split:]), -np.inf)
+        e = effectiveness.form.rate(coefficients[:, :size], points)
+        f = rate.form.rate(coefficients[:, size:], rate.points if capped else points)
+        of_e, of_f = effectiveness.of_rates(e), rate.of_rates(np.minimum(f, e[:, split:]) if capped else f[:, split:])
+        return np.where((of_e > floor) & (capped or (f <= e).all(axis=1)), of_e + of_f, -np.inf)
 
-    # Start from the separate best fits, with F's amplitude lowered until the constraint holds.
+    # Start from the separate best fits, with F's amplitude lowered until it is under E.
     rate_peak = rate.best()[0]
-    ratio = rate.form.rate(rate_peak[None], points) / effectiveness.form.rate(peak[None], points)
-    rate_peak[-1] /= max(1, 1.001 * ratio.max())
+    if not capped:
+        ratio = rate.form.rate(rate_peak[None], points) / effectiveness.form.rate(peak[None], points)
+        rate_peak[-1] /= max(1, 1.001 * ratio.max())
     return _sample(joint, {EFFECTIVENESS: effectiveness, OBSERVED_RATE: rate}, np.concatenate([peak, rate_peak]), rng)
+
+
+def _choose_effectiveness(rejected: Trials, constant: bool | None) -> tuple[_Binomial, Array, float]:
+    """E's likelihood, its peak, and the log-likelihood that its fit must stay above."""
+    flat, sloped = (_Binomial.of(form_of(EFFECTIVENESS, each), rejected) for each in (True, False))
+    (flat_peak, flat_best), (sloped_peak, sloped_best) = flat.best(), sloped.best()
+    floor = sloped.floor(sloped_best)
+    if constant is None:
+        # A binary fit learns from its rarer outcome, so that outcome's count is the sample size in the BIC.
+        rarer = max(20, min(flat.successes.sum(), flat.failures.sum()))
+        constant = sloped_best - flat_best <= (len(sloped_peak) - len(flat_peak)) / 2 * np.log(rarer)
+        # A logistic that was preferred to the constant must not drift back into being one.
+        floor = max(floor, (flat_best + sloped_best) / 2)
+    if constant:
+        return flat, flat_peak, -np.inf
+    return sloped, sloped_peak, min(floor, float(sloped(sloped_peak[None])[0]) - 1)
 
 
 def _sample(

@@ -22,7 +22,7 @@ def form_of(surface: str, constant: bool) -> Form:
 
 
 def evaluate(posterior: xr.Dataset, surface: str, period: Array, mes: Array, draws: Array | None = None) -> Array:
-    """A surface at broadcast periods (d) and MES, with one more leading axis: these posterior draws, or the medians.
+    """A surface at broadcast periods (d) and MES, with one more leading axis: these draws, or the point estimate.
 
     `posterior` has a variable SURFACE_PARAMETER for each parameter. Given parameters are a posterior of one draw.
     """
@@ -34,7 +34,11 @@ def evaluate(posterior: xr.Dataset, surface: str, period: Array, mes: Array, dra
         theta = np.stack([np.take(variable.values, draws, mode="wrap") for variable in variables], axis=-1)
     period, mes = np.broadcast_arrays(np.asarray(period, float), np.asarray(mes, float))
     rate = form.rate(form.coefficients(theta), form.points(period.ravel(), mes.ravel()))
-    return rate.reshape(len(theta), *period.shape)
+    rate = rate.reshape(len(theta), *period.shape)
+    # No more events can be rejected as false alarms than if every one were a false alarm.
+    return (
+        np.minimum(rate, evaluate(posterior, EFFECTIVENESS, period, mes, draws)) if surface == OBSERVED_RATE else rate
+    )
 
 
 def false_alarm_reliability(posterior: xr.Dataset, period: Array, mes: Array, draws: Array | None = None) -> Array:
@@ -42,4 +46,4 @@ def false_alarm_reliability(posterior: xr.Dataset, period: Array, mes: Array, dr
     effectiveness, observed = (evaluate(posterior, name, period, mes, draws) for name in (EFFECTIVENESS, OBSERVED_RATE))
     # Far outside the fitted range both surfaces can underflow; with no false alarms there, R_FA is 1.
     reliable = (effectiveness - observed) / np.maximum(effectiveness * (1 - observed), 1e-300)
-    return np.where(observed > 0, reliable.clip(0, 1), 1)
+    return np.where(observed > 0, np.minimum(reliable, 1), 1)

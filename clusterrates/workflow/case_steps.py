@@ -11,7 +11,6 @@ from clusterrates.inference.problem import RadiusErrors
 from clusterrates.inputs import grids
 from clusterrates.inputs.survey import StarSurvey, Survey
 from clusterrates.vetting.candidates import select_candidates
-from clusterrates.vetting.fits import fit_surfaces
 from clusterrates.vetting.residuals import binned_residuals
 from clusterrates.workflow.star_steps import StarSteps
 from clusterrates.workflow.steps import Step, given, path, same
@@ -102,10 +101,14 @@ class CaseSteps:
 
     @_once
     def vetting(self, catalog: str, cut: float) -> Step:
-        parameters = self.searched.catalogs[catalog].given[cut]
-        constant = vetting.constant_effectiveness(self.config.method, catalog, cut)
-        name = path("vetting", catalog, cut, "posterior")
-        return Step(name, fit_surfaces, self.trials(catalog, cut), parameters, constant, seed=self.config.seed)
+        arguments = (
+            self.trials(catalog, cut),
+            self.searched.catalogs[catalog].given[cut],
+            self.config.method,
+            catalog,
+            cut,
+        )
+        return Step(path("vetting", catalog, cut, "posterior"), vetting.fit_vetting, *arguments, seed=self.config.seed)
 
     def residuals(self, catalog: str, cut: float) -> Step:
         name = path("vetting", catalog, cut, "residuals")
