@@ -32,6 +32,11 @@ class Job(SLURMJob):
         except (RuntimeError, OSError, ValueError) as error:
             self.refusal, self.status = " ".join(str(error).rpartition("stderr:")[2].split()), Status.running
 
+    async def close(self) -> None:
+        await super().close()
+        # The base class omits this, and its cluster then fails an assertion as it closes.
+        self.status = Status.closed
+
     @staticmethod
     async def _call(cmd: list[str], *, shell: bool = False, **options: Any) -> str:
         # Out of Ctrl-C's reach, which could otherwise lose the id of a job that is being submitted.
