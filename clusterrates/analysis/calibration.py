@@ -1,6 +1,6 @@
 """Simulate a survey and fit it, knowing nothing of its truth: the unit of a calibration."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +8,11 @@ import pandas as pd
 import xarray as xr
 
 from clusterrates.analysis.estimators import Estimator
-from clusterrates.analysis.whole_catalog import Recipe
+from clusterrates.analysis.whole_catalog import Recipe, Target
 from clusterrates.config import Config
 from clusterrates.inputs.ledger import Ledger
 from clusterrates.inputs.signals import make_signals
 from clusterrates.inputs.simulated import Universe
-from clusterrates.populations.base import Population
 
 # The pool's surveys have seeds of their own, apart from those that are fitted.
 POOL_SEEDS = 1_000_000
@@ -37,12 +36,11 @@ def fit_survey(
     recipe: Recipe,
     seed: int,
     pool_member: xr.Dataset,
-    summed: xr.Dataset,
-    model: Population,
+    targets: Sequence[tuple[Target, xr.Dataset]],
     estimators: Mapping[str, Estimator],
     rng: np.random.Generator,
 ) -> pd.DataFrame:
-    """The rates of every case of the survey with this seed."""
+    """The rates of every case of the survey with this seed, for each target with its sum over stars."""
     ledger = Ledger(Path())
     planets, searches = universe.observe(config, stars["star_id"], seed, ledger)
     signals = make_signals(stars, planets, searches["observed"].every_event, config, ledger)
@@ -50,9 +48,13 @@ def fit_survey(
     for number, (name, thresholds, cut) in enumerate(_cases(config)):
         prefix = f"{number}:"
         own = {key: str(key).removeprefix(prefix) for key in pool_member if str(key).startswith(prefix)}
-        case = recipe.case(signals, searches["observed"], thresholds, cut, pool_member[list(own)].rename(own), summed)
-        abc = config.abc if cut in config.abc.score_cuts else None
-        tables.append(recipe.rates(model, case, estimators, abc, rng).assign(catalog=name, score_cut=cut))
+        vetting, abc = pool_member[list(own)].rename(own), config.abc if cut in config.abc.score_cuts else None
+        candidates = recipe.candidates(signals, searches["observed"], thresholds, cut, vetting)
+        for target, summed in targets:
+            rates = recipe.rates(target, candidates, summed, vetting, estimators, abc, rng)
+            tables.append(
+                rates.assign(catalog=name, score_cut=cut, sample=target.sample, extrapolation=target.extrapolation)
+            )
     return pd.concat(tables, ignore_index=True)
 
 

@@ -9,16 +9,29 @@ import xarray as xr
 
 from clusterrates.analysis.estimators import Estimator, run_estimator
 from clusterrates.analysis.vetting import case_trials, fit_vetting, judge, make_case, robovet
-from clusterrates.config import ABC, Method, Poisson, Sweep
+from clusterrates.arrays import Array
+from clusterrates.config import ABC, ALL_STARS, Method, Poisson, Sweep
 from clusterrates.inference.abc.fit import fit_abc
 from clusterrates.inference.poisson import WEIGHTING, fit_poisson
 from clusterrates.inference.posterior import summarize
-from clusterrates.inference.problem import Case, RadiusErrors
+from clusterrates.inference.problem import RadiusErrors
 from clusterrates.inputs.events import Search
 from clusterrates.populations.base import Population, Region
 from clusterrates.vetting.candidates import select_candidates
 from clusterrates.vetting.surfaces import SURFACES
 from clusterrates.vetting.trials import Ranges
+
+
+@dataclass(frozen=True)
+class Target:
+    """A model, and the stars and region that it is fitted on."""
+
+    model: Population
+    window: Region
+    radius_errors: RadiusErrors | None = None
+    sample: str = ALL_STARS
+    hosts: Array | None = None
+    extrapolation: str = ""
 
 
 @dataclass(frozen=True)
@@ -29,9 +42,8 @@ class Recipe:
     ranges: Ranges
     poisson: Poisson
     boxes: Mapping[str, Region]
-    window: Region
-    radius_errors: RadiusErrors | None
     seed: int
+    corrections: tuple[bool, ...] = (False, True)
 
     def verdicts(self, search: Search, thresholds: Mapping[str, float], score_cut: float) -> pd.DataFrame:
         return robovet(search.metrics, thresholds, self.method.score_draws if score_cut else 0, self.seed)
@@ -52,31 +64,33 @@ class Recipe:
         trials = case_trials(judged, None, SURFACES, score_cut, self.method, self.ranges)
         return fit_vetting(trials, pd.DataFrame(), self.method, name, score_cut, rng)
 
-    def case(
+    def candidates(
         self,
         signals: pd.DataFrame,
         observed: Search,
         thresholds: Mapping[str, float],
         score_cut: float,
         vetting: xr.Dataset,
-        summed: xr.Dataset,
-    ) -> Case:
-        verdicts = self.verdicts(observed, thresholds, score_cut)
-        candidates = select_candidates(signals, verdicts, vetting, score_cut, self.method)
-        return make_case(candidates, summed, vetting, self.window, self.radius_errors)
+    ) -> pd.DataFrame:
+        return select_candidates(
+            signals, self.verdicts(observed, thresholds, score_cut), vetting, score_cut, self.method
+        )
 
     def rates(
         self,
-        model: Population,
-        case: Case,
+        target: Target,
+        candidates: pd.DataFrame,
+        summed: xr.Dataset,
+        vetting: xr.Dataset,
         estimators: Mapping[str, Estimator],
         abc: ABC | None,
         rng: np.random.Generator,
     ) -> pd.DataFrame:
         """Summaries by `method` and `reliability`, with the number of `candidates` behind them."""
-        tables, vary = [], self.method.vetting_uncertainty
-        for corrected, weighting in WEIGHTING.items():
-            fits = {"poisson": fit_poisson(model, case, weighting, vary, self.boxes, self.poisson, rng)}
+        case = make_case(candidates, summed, vetting, target.window, target.radius_errors, target.sample, target.hosts)
+        tables, model, vary = [], target.model, self.method.vetting_uncertainty
+        for corrected in self.corrections:
+            fits = {"poisson": fit_poisson(model, case, WEIGHTING[corrected], vary, self.boxes, self.poisson, rng)}
             if abc:
                 fits["abc"] = fit_abc(model, case, corrected, self.boxes, abc, rng)
             fits |= {name: run_estimator(name, own, case, corrected, rng) for name, own in estimators.items()}
@@ -98,12 +112,13 @@ def sweep_catalog(
     thresholds: Mapping[str, float],
     searches: Mapping[str, Search],
     signals: pd.DataFrame,
+    target: Target,
     summed: xr.Dataset,
-    model: Population,
     estimators: Mapping[str, Estimator],
     rng: np.random.Generator,
 ) -> pd.DataFrame:
     """The rates of one catalog with no score cut. Only their summaries leave the task."""
     observed = next(search for search in searches.values() if search.kind == "observed")
     vetting = recipe.vetting(searches, "", thresholds, 0.0, rng)
-    return recipe.rates(model, recipe.case(signals, observed, thresholds, 0.0, vetting, summed), estimators, None, rng)
+    candidates = recipe.candidates(signals, observed, thresholds, 0.0, vetting)
+    return recipe.rates(target, candidates, summed, vetting, estimators, None, rng)

@@ -57,8 +57,8 @@ class HabitableZonePowerLaw(Separable):
     }
 
     def __init__(self, zone: HabitableZone) -> None:
-        super().__init__({"instellation": zone.instellation, "radius": zone.radius, "teff": zone.rate_teff})
-        self.zone = zone
+        self.zone, self.window = zone, {"instellation": zone.instellation, "radius": zone.radius}
+        super().__init__(self.window | {"teff": zone.rate_teff})
 
     def zone_rates(self, vectors: Array) -> dict[str, Array]:
         """Planets per star in each zone, averaged evenly over the quoted temperatures."""

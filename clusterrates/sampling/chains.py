@@ -72,18 +72,20 @@ def sample_ensembles(
         chain = advance(length * (4 + len(start)))
         move.adapt(chain[len(chain) // 4 :], fresh_share, components)
 
-    times_needed = max(TIMES_PER_CHAIN, effective_samples / walkers)
+    times_each = max(TIMES_PER_CHAIN / 2, effective_samples / walkers)
+    times_needed = max(TIMES_PER_CHAIN, times_each)
     chain, thin = advance(max(keep_steps, ceil(2 * times_needed))), 1
     while True:
         time = thin * autocorrelation_time(watched(chain))
-        steps, needed = len(chain) * thin, times_needed * time.max()
+        # The ensembles' times are alike, so their mean is held to emcee's rule, and each alone to a looser one.
+        steps, needed = len(chain) * thin, max(TIMES_PER_CHAIN * time.mean(axis=0).max(), times_each * time.max())
         if steps >= needed:
             kept = np.linspace(0, len(chain) - 1, keep_steps).round().astype(int)
             return Chains(chain[kept], steps, time.max(axis=1))
         if taken >= max_steps:
             raise ConvergenceError(
                 f"the chain is too short or stuck after {taken} steps: {names[time.max(axis=0).argmax()]} has "
-                f"an autocorrelation time of {time.max():.0f} steps, and the chain must be {times_needed:.0f} times it"
+                f"an autocorrelation time of {time.max():.0f} steps, and the chain needs {needed:.0f} after burn-in"
             )
         if needed < 3 * steps:
             more = min(1.1 * needed - steps, max_steps - taken)

@@ -6,10 +6,12 @@ from typing import Any, Literal
 import xarray as xr
 
 from clusterrates.analysis import vetting
+from clusterrates.arrays import Array
 from clusterrates.config import ALL_STARS
 from clusterrates.inference.problem import RadiusErrors
 from clusterrates.inputs import grids
 from clusterrates.inputs.survey import StarSurvey, Survey
+from clusterrates.populations.habitable_zone import HabitableZonePowerLaw
 from clusterrates.vetting.candidates import select_candidates
 from clusterrates.vetting.residuals import binned_residuals
 from clusterrates.workflow.star_steps import StarSteps
@@ -49,6 +51,12 @@ class CaseSteps:
 
     def radius_errors(self, extent: Extent) -> RadiusErrors | None:
         return self.config.poisson.radius_errors if extent == "blurred" else None
+
+    def hosts(self, sample: str) -> Array | None:
+        """A subsample's star ids."""
+        if sample == ALL_STARS:
+            return None
+        return self.searched.stars.table["star_id"][self.searched.stars.samples[sample]].to_numpy()
 
     @_once
     def star_sum(self, extent: Extent) -> Step:
@@ -126,21 +134,19 @@ class CaseSteps:
 
     @_once
     def case(self, catalog: str, cut: float, extent: Extent, sample: str) -> Step:
-        grid, hosts = self.grid(extent), None
+        grid = self.grid(extent)
         if finished := self.survey.finished.get(catalog):
             summed: Step | xr.Dataset = finished.completeness(grid.nodes).to_dataset(name="detections")
             posterior = None
         else:
             summed, posterior = self.star_sum(extent), self.vetting(catalog, cut)
-        if sample != ALL_STARS:
-            hosts = self.searched.stars.table["star_id"][self.searched.stars.samples[sample]].to_numpy()
         arguments = self.candidates(catalog, cut), summed, posterior, grid.window, self.radius_errors(extent)
-        return Step("case", vetting.make_case, *arguments, sample, hosts, stored=False)
+        return Step("case", vetting.make_case, *arguments, sample, self.hosts(sample), stored=False)
 
     @_once
     def zone_case(self, catalog: str, cut: float, extrapolation: str) -> Step:
         zone = self.config.habitable_zone
         assert zone
         sources = self.candidates(catalog, cut), self.instellation_sum(extrapolation), self.vetting(catalog, cut)
-        window = {"instellation": zone.instellation, "radius": zone.radius}
+        window = HabitableZonePowerLaw(zone).window
         return Step("case", vetting.make_case, *sources, window, stored=False)

@@ -8,7 +8,7 @@ import numpy as np
 from clusterrates.analysis import vetting
 from clusterrates.analysis.estimators import run_estimator
 from clusterrates.analysis.instellation import EXTRAPOLATIONS
-from clusterrates.analysis.whole_catalog import Recipe, sweep_catalog, sweep_thresholds
+from clusterrates.analysis.whole_catalog import Recipe, Target, sweep_catalog, sweep_thresholds
 from clusterrates.config import ALL_STARS, HABITABLE_ZONE, Sweep
 from clusterrates.inference import goodness, poisson
 from clusterrates.inference.abc.fit import fit_abc
@@ -61,17 +61,16 @@ class Plan:
 
     def recipe(self) -> Recipe:
         """The settings of a catalog that is fitted in one task. Events are pooled in fine cells, for speed."""
-        config, extent = self.config, self.cases.fitted_extent
+        config = self.config
         pooled = {"fit_positions": "centroids"} if config.method.fit_positions == "events" else {}
-        return Recipe(
-            config.method.model_copy(update=pooled),
-            next(iter(self.cases.searched.ranges.values())),
-            config.poisson,
-            self.survey.boxes,
-            self.cases.grid(extent).window,
-            self.cases.radius_errors(extent),
-            config.seed,
-        )
+        ranges = next(iter(self.cases.searched.ranges.values()))
+        return Recipe(config.method.model_copy(update=pooled), ranges, config.poisson, self.survey.boxes, config.seed)
+
+    def target(self, sample: str) -> tuple[Step, Step]:
+        """The main model on a sample, for a Recipe, and the sum over stars that goes with it."""
+        cases, extent, model = self.cases, self.cases.fitted_extent, self.survey.models[self.main_model]
+        target = Target(model, cases.grid(extent).window, cases.radius_errors(extent), sample, cases.hosts(sample))
+        return given("target", target), cases.star_sum(extent)
 
     def _add_case(self, catalog: str, cut: float) -> None:
         labels = {"catalog": catalog, "score_cut": cut}
@@ -180,8 +179,7 @@ class Plan:
         shared = (
             given("searches", self.cases.searched.searches),
             self.cases.signals(),
-            self.cases.star_sum(self.cases.fitted_extent),
-            self.models[self.main_model],
+            *self.target(ALL_STARS),
             given("estimators", self.survey.estimators),
         )
         for number, thresholds in enumerate(catalogs.to_dict("records")):
