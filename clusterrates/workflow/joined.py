@@ -1,5 +1,6 @@
 """Workers that someone else runs: a user's own Client, or a scheduler at an address. We leave them as they were."""
 
+import pickle
 import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -45,10 +46,12 @@ class JoinedWorkers(Workers):
 
     def verify(self) -> None:
         # A task that needs a missing package would bring down the user's worker, where `run` only fails.
+        pickled = pickle.dumps(self.guard)
         try:
-            self.client.run_on_scheduler(repr, self.guard)
+            self.client.run_on_scheduler(pickle.loads, pickled)
             # A worker that leaves just now is no reason to stop.
             with suppress(OSError):
+                self.client.run(pickle.loads, pickled)
                 self.client.run(self.guard.check)
         except (ImportError, AttributeError) as error:
             raise ClusterError(

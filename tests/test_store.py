@@ -1,0 +1,158 @@
+import json
+import pickle
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import xarray as xr
+
+from clusterrates.errors import StoreError
+from clusterrates.workflow.outputs import Outputs
+from clusterrates.workflow.store import FORMAT_VERSION, Store
+
+DATA = xr.Dataset({"z": ("x", np.arange(1.0, 500)), "a": ((), 2.0)}, attrs={"units": "d"})
+
+
+@pytest.fixture
+def store(tmp_path):
+    store = Store(tmp_path / "out" / "results.zarr")
+    with store.writing():
+        store.save("fits/one", "key", DATA)
+        yield store
+
+
+def test_a_dataset_comes_back_only_under_its_key(store):
+    xr.testing.assert_identical(store.load("fits/one", "key"), DATA)
+    assert list(store.load("fits/one")) == ["z", "a"]
+    assert not store.holds("fits/one", "other")
+    with pytest.raises(StoreError, match="stale"):
+        store.load("fits/one", "other")
+
+
+def test_xarray_reads_the_store_and_its_format(store):
+    tree = xr.open_datatree(store.path, engine="zarr", consolidated=False)
+    assert tree.attrs["clusterrates_format"] == FORMAT_VERSION
+    np.testing.assert_array_equal(tree["fits/one"]["z"], DATA["z"])
+
+
+@pytest.mark.parametrize("file", ["z/c/0", "z/zarr.json", "zarr.json"])
+@pytest.mark.parametrize("damage", ["deleted", "truncated", "null", "changed"])
+def test_damage_is_noticed_and_saving_repairs_it(store, file, damage):
+    path = store.path / "fits/one" / file
+    data = path.read_bytes()
+    path.unlink()
+    changed = data.replace(b'"d"', b'"h"') if file == "zarr.json" else data[:-1] + bytes([data[-1] ^ 1])
+    if damage != "deleted":
+        path.write_bytes({"truncated": data[: len(data) // 2], "null": b"null", "changed": changed}[damage])
+    assert not store.holds("fits/one", "key")
+    store.save("fits/one", "key", DATA)
+    xr.testing.assert_identical(store.load("fits/one", "key"), DATA)
+
+
+def test_attempts_at_one_step_may_race_with_each_other_and_with_readers(store):
+    def attempt(key):
+        store.save("fits/raced", key, DATA)
+
+    def repeat_and_read(key):
+        attempt(key)
+        return store.holds("fits/raced", key)
+
+    with ThreadPoolExecutor(6) as pool:
+        for key in map(str, range(5)):
+            list(pool.map(attempt, [key] * 6))
+            assert all(pool.map(repeat_and_read, [key] * 6))
+
+
+def test_a_second_writer_is_refused_and_harms_nothing(store):
+    with pytest.raises(StoreError, match="Another run"), Store(store.path).writing():
+        pass
+    store.save("fits/two", "key", DATA)
+    assert store.names() == ["fits/one", "fits/two"]
+
+
+def test_a_dead_runs_worker_cannot_write(tmp_path):
+    first, second = Store(tmp_path / "results.zarr"), Store(tmp_path / "results.zarr")
+    with first.writing():
+        on_worker = pickle.loads(pickle.dumps(first))
+    # As SIGKILL leaves it.
+    first.lease.scratch.mkdir(parents=True)
+    on_worker.save("fit", "old", DATA)
+    with second.writing():
+        second.save("fit", "new", DATA)
+        with pytest.raises(StoreError, match="no longer holds"):
+            on_worker.save("fit", "old", DATA)
+        assert second.holds("fit", "new")
+
+
+@pytest.mark.parametrize("content", [None, b"", b'{"zarr_for', b"[]"])
+def test_damaged_root_metadata_is_repaired(tmp_path, content):
+    store = Store(tmp_path / "results.zarr")
+    with store.writing():
+        store.save("fit", "key", DATA)
+    whole = (root := store.path / "zarr.json").read_bytes()
+    root.unlink()
+    if content is not None:
+        root.write_bytes(content)
+    with store.writing():
+        assert root.read_bytes() == whole
+        assert store.holds("fit", "key")
+
+
+def test_other_stores_and_later_formats_are_refused(tmp_path):
+    DATA.to_zarr(theirs := tmp_path / "theirs.zarr", consolidated=False)
+    with pytest.raises(StoreError, match="not a clusterrates store"), Store(theirs).writing():
+        pass
+    (theirs / "zarr.json").write_text(json.dumps({"attributes": {"clusterrates_format": FORMAT_VERSION + 1}}))
+    with pytest.raises(StoreError, match="Upgrade"):
+        Store(theirs).check_ours()
+
+
+@pytest.mark.parametrize(("below", "message"), [("", "is a file"), ("deeper", "cannot be written")])
+def test_a_file_in_place_of_the_folder(tmp_path, below, message):
+    (tmp_path / "file").write_text("mine")
+    with pytest.raises(StoreError, match=message), Store(tmp_path / "file" / below / "results.zarr").writing():
+        pass
+    assert (tmp_path / "file").read_text() == "mine"
+
+
+def test_users_files_in_the_store_survive(store):
+    shutil.copytree(store.path / "fits/one", store.path / "fits/backup")
+    (store.path / "fits/notes.txt").write_text("beside")
+    for text, key in (("first", "key"), ("second", "new")):
+        (store.path / "fits/one/z/notes.txt").write_text(text)
+        assert store.holds("fits/one", key)
+        store.save("fits/one", f"{key}er" if text == "second" else "new", DATA)
+    assert store.names() == ["fits/one"]
+    store.remove("fits/one")
+    assert {path.read_text() for path in store.path.parent.rglob("notes.txt*")} == {"beside", "first", "second"}
+    assert (store.path / "fits/backup/z/c/0").exists()
+
+
+def test_only_our_own_unedited_outputs_are_removed(store):
+    outputs, folder = Outputs(store), store.path.parent
+    outputs.write("1", dict.fromkeys(["tables/kept.csv", "tables/dropped.csv", "tables/edited.csv"], b"1"))
+    for name in ("edited", "mine"):
+        (folder / f"tables/{name}.csv").write_text("mine")
+    assert not outputs.current("1")
+    outputs.write("2", {"tables/kept.csv": b"2"})
+    assert outputs.current("2")
+    assert {path.stem for path in (folder / "tables").iterdir()} == {"kept", "edited", "mine"}
+    with pytest.raises(StoreError, match=r"mine\.csv was not written by"):
+        outputs.write("3", {"tables/kept.csv": b"3", "tables/mine.csv": b"3"})
+    assert (folder / "tables/kept.csv").read_text() == "2"
+
+
+def test_a_file_in_place_of_an_output_folder(store):
+    (store.path.parent / "tables").write_text("mine")
+    with pytest.raises(StoreError, match="tables was not written by"):
+        Outputs(store).write("1", {"tables/rates.csv": b"1"})
+
+
+def test_outputs_are_recognised_without_their_manifest(store):
+    outputs, files = Outputs(store), {"tables/rates.csv": b"1"}
+    outputs.write("1", files)
+    (store.path.parent / ".clusterrates-files.json").write_text("[nul")
+    outputs.check_free(files)
+    outputs.write("1", files)
+    assert outputs.current("1")
