@@ -15,7 +15,7 @@ from clusterrates.report import build, latex
 from clusterrates.report.blocks import Estimate, Figure, Omitted, Paragraph, Row, Table
 from clusterrates.report.calibration import calibration_tables
 from clusterrates.report.digest import Digest, select
-from clusterrates.report.figures.drawing import Drawing
+from clusterrates.report.figures.drawing import Drawing, render
 from clusterrates.report.outline import outline
 from clusterrates.report.results import Results
 
@@ -121,7 +121,7 @@ def test_each_cell_of_tables_1_to_3_is_the_number_under_its_labels(full_run):
 
 @pytest.mark.parametrize(
     ("apart", "words"),
-    [((3, 0.5), ("disagree on", "agree within")), ((0.2, 1.5), ("agree within", "differ by more"))],
+    [((3, 0.5), ("disagree", "agree within")), ((0.2, 1.5), ("agree within", "differ by more"))],
 )
 def test_the_answer_follows_the_numbers(full_run, apart, words):
     rates = full_run.results.tables["all_rates"]
@@ -195,12 +195,24 @@ def test_a_calibration_reports_its_bias_and_coverage(full_run):
     median = np.where(fits["reliability"], 0.45, 0.6)
     limits = {"lower_95": median - 0.2, "lower_68": median - 0.1, "upper_68": median + 0.1, "upper_95": median + 0.2}
     fits = fits.assign(method="poisson", score_cut=0.0, quantity="F0", median=median, plus=0.1, minus=0.1, **limits)
-    truth = pd.DataFrame({"sample": ["all"], "quantity": "F0", "truth": 0.45})
+    fits = fits.assign(sample="all", extrapolation="")
+    truth = pd.DataFrame({"model": "power_law", "sample": ["all", "G"], "quantity": "F0", "truth": [0.45, 0.65]})
     results = changed(full_run.results, outputs=[])
     results.tables = calibration_tables(fits, truth) | {"truth": truth}
     page = build.files(results, [job() for job in build.figure_jobs(results)])["report.html"].decode()
     assert re.search(r"Without reliability[^<]* 1\.50σ over 4 surveys[^<]* in 0% of them[^<]* in 100%", page)
     assert re.search(r"With reliability[^<]* 0\.00σ over 4 surveys[^<]* in 100% of them", page)
+
+    # Corrected fits alone, of two samples and two extrapolations, must not be pooled.
+    corrected = select(fits, reliability=True)
+    parts = [corrected.assign(sample=s, extrapolation=e) for s in ("all", "G") for e in ("constant", "zero")]
+    results.tables = calibration_tables(pd.concat(parts), truth) | {"truth": truth}
+    whole, part, *rest = blocks(results)
+    assert "(bracket) with no score cut has a bias of 0.00σ" in whole.text
+    assert "subsample G with no score cut has a bias of −2.00σ" in part.text
+    figures = [block for block in rest if isinstance(block, Figure)]
+    assert len({figure.title for figure in figures}) == 6
+    assert render("corrected", figures[0].draw, Digest(results).styles, "").pdf.startswith(b"%PDF")
 
 
 def test_given_surfaces_get_no_posterior(full_run):

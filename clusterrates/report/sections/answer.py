@@ -36,7 +36,7 @@ def _agreement(digest: Digest, quantity: str, sides: dict[bool, list[Record]]) -
     if np.isnan(without) or np.isnan(corrected):
         return f"Some catalogs give only an upper limit on {name}, so their agreement is not measured."
     return (
-        f"Without reliability correction, the {len(digest.catalogs)} catalogs {verdict(without)} on {name}: "
+        f"Without reliability correction, the {len(digest.catalogs)} catalogs' values of {name} {verdict(without)}: "
         f"they are up to {text.fixed(without)}σ apart. With it, they {verdict(corrected)}: "
         f"up to {text.fixed(corrected)}σ apart."
     )
