@@ -39,7 +39,7 @@ def binomial_window(orbits: Array, duty_cycle: Array) -> Array:
     orbits = np.maximum(orbits, 2)
     gap = 1 - duty_cycle
     fewer = gap**2 + orbits * duty_cycle * gap + orbits * (orbits - 1) / 2 * duty_cycle**2
-    return np.clip(1 - fewer * gap ** (orbits - 2), 0, 1)
+    return np.clip(1 - fewer * gap ** (orbits - 2), 0, 1) * (orbits > 2)
 
 
 def noise_and_window(

@@ -112,5 +112,5 @@ def _noise_sources(stars: pd.DataFrame, noise: MeasuredNoise, config: Config) ->
             f"The FITS files of {len(noise.problems):,} stars are missing or damaged ({listed}). "
             'Replace them, or set noise.if_missing to "cdpp" or "drop".'
         )
-    problem = stars["star_id"].map(noise.problems).fillna("").astype(str)
+    problem = pd.Series([noise.problems.get(star, "") for star in stars["star_id"].tolist()], stars.index)
     return stars[["star_id"]].assign(source=np.where(problem == "", "fits", "cdpp"), problem=problem)

@@ -24,14 +24,14 @@ def maximize(log_density: LogLikelihood, start: Array) -> tuple[Array, float]:
 def maximize_each(log_density: LogLikelihood, start: Array, covariance: Array, count: int) -> Array:
     """The peaks of `count` similar data sets, each near `start`, by steps scaled to their posterior covariance."""
     axes = np.linalg.cholesky(covariance).T
-    width = 0.1
+    width = 0.02
     lengths = np.array([0, 0.1, 0.4, 0.8, 1.1, 1.6])[:, None]
     position = np.tile(start, (count, 1, 1))
-    for _ in range(60):
+    for _ in range(100):
         slope = (log_density(position + width * axes) - log_density(position - width * axes)) / (2 * width)
         trials = position + lengths * (np.nan_to_num(slope).clip(-3, 3) @ axes)[:, None]
         best = log_density(trials).argmax(axis=1)
         position = trials[np.arange(count), best][:, None]
-        if np.abs(lengths[best] * slope).max() < 0.003:
+        if np.abs(lengths[best] * slope).max() < 0.001:
             break
     return position[:, 0]

@@ -1,0 +1,114 @@
+"""One contract for every population model, the example of a user's own included."""
+
+import numpy as np
+import pytest
+import toy
+from conftest import ROOT
+from scipy import integrate
+
+from clusterrates.arrays import cell_edges
+from clusterrates.config import HabitableZone
+from clusterrates.inputs.plugins import MODELS, load_callable
+from clusterrates.populations.habitable_zone import HabitableZonePowerLaw, zone_edges
+from clusterrates.populations.rates import PAPER_RATES, quantities
+from clusterrates.populations.separable import PowerLaw
+from clusterrates.sampling.parameters import Parameter, Prior
+
+KINDS = MODELS | {"own": load_callable(f"{ROOT}/docs/examples/my_science.py:TaperedPowerLaw", "own")}
+FINE = {axis: np.geomspace(*limits, 700) for axis, limits in toy.DOMAIN.items()}
+
+
+@pytest.fixture(params=KINDS)
+def model(request):
+    return KINDS[request.param](toy.DOMAIN)
+
+
+@pytest.fixture
+def vectors(model):
+    """Shape (2 data sets, 3 walkers, parameters), a quarter of the way from the start to random points of the prior."""
+    prior = Prior(model.parameters)
+    return 0.75 * prior.start + 0.25 * np.random.default_rng(1).uniform(prior.low, prior.high, (2, 3, len(prior.low)))
+
+
+def over(values, nodes):
+    return integrate.trapezoid(integrate.trapezoid(values, nodes["radius"]), nodes["period"])
+
+
+def test_density_is_finite_and_positive_all_over_the_prior(model):
+    prior = Prior(model.parameters)
+    anywhere = np.random.default_rng(1).uniform(prior.low, prior.high, (200, len(prior.low)))
+    density = model.on_grid(anywhere, {axis: nodes[::70] for axis, nodes in FINE.items()})
+    assert density.shape == (200, 10, 10) and np.isfinite(density).all() and (density > 0).all()
+
+
+@pytest.mark.parametrize("region", [toy.DOMAIN, PAPER_RATES["F1"], PAPER_RATES["eta_earth_sag13"]])
+def test_integral_is_that_of_the_density(model, vectors, region):
+    nodes = {axis: np.geomspace(*limits, 700) for axis, limits in region.items()}
+    assert model.integral(vectors, region) == pytest.approx(over(model.on_grid(vectors, nodes), nodes), rel=4e-3)
+
+
+def test_expected_count_is_the_integral_of_density_times_completeness(model, vectors):
+    grid, scale = toy.grid(), np.array([1.0, 3.0])
+    nodes = {axis: grid[axis].to_numpy() for axis in grid.dims}
+    found = model.expected_count(nodes, scale[:, None, None] * grid.to_numpy())(vectors)
+    expected = over(model.on_grid(vectors, FINE) * toy.completeness(*np.ix_(*FINE.values())), FINE)
+    assert found == pytest.approx(scale[:, None] * expected, rel=4e-3)
+
+
+def test_log_density_sum_is_the_weighted_sum(model, vectors):
+    planets = toy.candidates(1)
+    points = {axis: planets[axis].to_numpy() for axis in model.axes}
+    weights = np.random.default_rng(1).random((2, len(planets)))
+    expected = (np.log(model.at_points(vectors, points)) * weights[:, None]).sum(axis=-1)
+    assert model.log_density_sum(points, weights)(vectors) == pytest.approx(expected)
+
+
+def test_blurred_density_is_the_weighted_density(model, vectors):
+    period, radius = np.array([60.0, 150, 390]), FINE["radius"]
+    blur = np.exp(-((np.log(radius / np.array([[1.0], [1.6], [2.2]])) / 0.1) ** 2)) * np.diff(cell_edges(radius))
+    expected = (model.on_grid(vectors, {"period": period, "radius": radius}) * blur).sum(axis=-1)
+    assert model.blurred_density(period, radius, blur)(vectors) == pytest.approx(expected, rel=0.01)
+
+
+def test_f0_is_the_rate_in_the_domain(model, vectors):
+    values = quantities(model, vectors, PAPER_RATES)
+    total = values["F0"] if model.has_derived_rates else sum(values.values())
+    assert total == pytest.approx(model.integral(vectors, toy.DOMAIN))
+
+
+def test_power_law_is_equation_2_and_its_derived_rates_are_the_papers():
+    values = quantities(PowerLaw(toy.DOMAIN), np.array([[0.45, 0.7, -0.8]]), PAPER_RATES)
+    assert values["Gamma_earth"] == pytest.approx(365.25 * toy.power_law(365.25, 1))
+    for name, (period, radius) in {
+        "F1": ((50, 200), (1, 2)),
+        "zeta_earth": ((292.2, 438.3), (0.8, 1.2)),
+        "eta_earth_sag13": ((237, 860), (0.5, 1.5)),
+    }.items():
+        assert values[name] == pytest.approx(integrate.dblquad(toy.power_law, *radius, *period)[0])
+
+
+@pytest.mark.parametrize("offset", [0, 1e-15, -1e-12, 1e-9])
+def test_exponents_at_and_near_minus_one_are_exact(offset):
+    values = quantities(PowerLaw(toy.DOMAIN), np.array([[1, -1 + offset, -1 + offset]]), PAPER_RATES)
+    assert values["Gamma_earth"] == pytest.approx(1 / (np.log(8) * np.log(10 / 3)), rel=1e-8)
+    assert values["F1"] == pytest.approx(np.log(4) * np.log(2) / (np.log(8) * np.log(10 / 3)), rel=1e-8)
+
+
+def test_the_suns_zone_is_kopparapus():
+    assert zone_edges("conservative", np.array(5780.0)) == pytest.approx((0.356, 1.107))
+    assert zone_edges("optimistic", np.array(5780.0)) == pytest.approx((0.32, 1.776))
+
+
+def test_zone_rate_is_the_density_averaged_over_temperature():
+    model, vector = HabitableZonePowerLaw(HabitableZone()), np.array([1.1, -1.0, -0.8, -2.5])
+    rates = []
+    for teff in np.linspace(4800, 6300, 61):
+        flux, radius = np.linspace(*zone_edges("conservative", teff), 200), np.linspace(0.5, 1.5, 200)
+        density = model.on_grid(vector, {"instellation": flux, "radius": radius, "teff": np.array([teff])})[..., 0]
+        rates.append(over(density, {"period": flux, "radius": radius}))
+    assert model.zone_rates(vector)["eta_conservative"] == pytest.approx(integrate.trapezoid(rates) / 60, rel=1e-3)
+
+
+def test_a_start_outside_the_prior_is_refused():
+    with pytest.raises(ValueError, match="low < start < high"):
+        Parameter("slope", 0, 1, 2)

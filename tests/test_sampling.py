@@ -1,0 +1,81 @@
+import emcee
+import numpy as np
+import pytest
+from scipy import signal, stats
+
+from clusterrates.errors import ConvergenceError
+from clusterrates.sampling.autocorrelation import autocorrelation_time
+from clusterrates.sampling.chains import sample_ensembles
+from clusterrates.sampling.optimize import maximize_each
+from clusterrates.sampling.parameters import Parameter, Prior
+
+CENTRES = np.linspace(-1, 1, 10)[:, None]
+
+
+def sample(log_density, dimensions=2, max_steps=20_000, seed=1):
+    options = {"ensembles": 10, "walkers": 8, "effective_samples": 800, "keep_steps": 50, "max_steps": max_steps}
+    return sample_ensembles(log_density, "xyz", np.zeros(dimensions), rng=np.random.default_rng(seed), **options)
+
+
+def banana(x, width=0.5):
+    return -0.5 * ((x[..., 0] - CENTRES) ** 2 + ((x[..., 1] - 0.5 * x[..., 0] ** 2) / width) ** 2)
+
+
+def matches_the_banana(draws):
+    across, along = (draws[..., 1] - 0.5 * draws[..., 0] ** 2) / 0.5, draws[..., 0] - CENTRES
+    return min(stats.kstest(values.ravel(), "norm").pvalue for values in (across, along)) > 1e-3
+
+
+def test_each_ensemble_samples_its_own_target():
+    draws = sample(banana).draws
+    assert matches_the_banana(draws)
+    assert draws[..., 0].mean(axis=(0, 2)) == pytest.approx(CENTRES[:, 0], abs=0.2)
+
+
+def test_a_wrong_target_fails_that_check():
+    assert not matches_the_banana(sample(lambda x: banana(x, width=0.6)).draws)
+
+
+def test_the_seed_decides_the_draws():
+    first, again, other = (sample(banana, seed=seed).draws for seed in (1, 1, 2))
+    assert (first == again).all() and (first != other).all()
+
+
+def test_logits_keep_the_prior_flat():
+    prior = Prior([Parameter("x", 2, 5, 3)])
+    draws = prior.from_logit(sample(prior.in_logits(lambda x: 0 * x[..., 0]), dimensions=1).draws)
+    assert stats.kstest(draws.ravel(), stats.uniform(2, 3).cdf).pvalue > 1e-3
+
+
+def test_a_short_chain_is_extended_until_long_enough():
+    chains = sample(banana)
+    assert chains.steps >= 100 * chains.time.max() > 200
+
+
+def test_a_chain_that_cannot_converge_fails_saying_so():
+    with pytest.raises(ConvergenceError, match="too short or stuck"):
+        sample(lambda x: np.cos(3000 * x).sum(axis=-1) * 40 - (x**2).sum(axis=-1), max_steps=500)
+
+
+def test_a_posterior_that_is_zero_everywhere_fails():
+    with pytest.raises(ConvergenceError, match="zero"):
+        sample(lambda x: np.full(x.shape[:2], -np.inf))
+
+
+def test_autocorrelation_time_matches_theory_and_emcee():
+    chain = signal.lfilter([1], [1, -0.8], np.random.default_rng(1).standard_normal((20_000, 1, 8, 1)), axis=0)
+    time = autocorrelation_time(chain)[0, 0]
+    assert time == pytest.approx(1.8 / 0.2, rel=0.07)
+    assert time == pytest.approx(emcee.autocorr.integrated_time(chain[:, 0])[0], rel=0.02)
+
+
+def test_one_stuck_walker_lengthens_the_time():
+    chain = np.random.default_rng(1).standard_normal((500, 2, 8, 1))
+    chain[:, 1, 0] = 3 + 0.01 * chain[:, 1, 0]
+    healthy, stuck = autocorrelation_time(chain)[:, 0]
+    assert healthy < 1.3 and stuck > 100
+
+
+def test_many_peaks_are_found_at_once():
+    peaks = maximize_each(banana, np.zeros(2), np.diag([1, 0.6]), len(CENTRES))
+    assert peaks == pytest.approx(np.hstack([CENTRES, 0.5 * CENTRES**2]), abs=0.05)

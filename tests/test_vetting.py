@@ -1,0 +1,147 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from scipy.special import expit
+
+from clusterrates.config import Method
+from clusterrates.errors import InputError
+from clusterrates.vetting import forms, trials
+from clusterrates.vetting.candidates import select_candidates
+from clusterrates.vetting.fits import fit_completeness, fit_false_alarms, fit_surfaces
+from clusterrates.vetting.residuals import binned_residuals
+from clusterrates.vetting.surfaces import evaluate, false_alarm_reliability
+from clusterrates.vetting.trials import Ranges, Trials
+
+PAPER, DEFAULT = Method(preset="paper"), Method()
+
+
+def given(rows):
+    return fit_surfaces({}, rows.reindex(columns=["surface", "parameter", "median", "plus", "minus"]), None, True, None)
+
+
+def observe(rate, count, seed, periods=(50, 600), mes=(7, 30)):
+    rng = np.random.default_rng(seed)
+    period, strength = rng.uniform(*periods, count), np.exp(rng.uniform(*np.log(mes), count))
+    return Trials(period, strength, 1.0 * (rng.random(count) < rate(period, strength)), np.ones(count))
+
+
+def completeness(period, mes):
+    return 0.97 * expit((620 - period) / 110) * expit((mes - 6 - period / 200) / 1.5)
+
+
+def effectiveness(period, mes):
+    return 0.995 * expit((mes - 3 + period / 300) / 2)
+
+
+def observed_rate(period, mes):
+    return 0.8 * expit((period - 100 - 5 * mes) / 50)
+
+
+def test_published_test_points(kepler):
+    fits = pd.read_csv(kepler / "published_fits.csv").query("score_cut == 0")
+    fpwg, dr25 = (given(fits[fits["catalog"] == name]) for name in ("fpwg", "dr25"))
+    found = false_alarm_reliability(fpwg, [200, 365, 365, 122.3858681], [25, 10, 8, 35.94064])[0]
+    assert found == pytest.approx([0.99618492, 0.69823124, 0.44771181, 0.99982523], abs=1e-6)
+    assert evaluate(dr25, "vetting_completeness", 365, 10) == pytest.approx(0.832, abs=5e-4)
+
+
+@pytest.mark.parametrize("form", [forms.COMPLETENESS_FORM, forms.LOGISTIC_EFFECTIVENESS, forms.OBSERVED_RATE_FORM])
+def test_coefficients_invert_and_their_jacobian_keeps_the_prior_flat(form):
+    theta = np.random.default_rng(1).uniform(form.prior.low, form.prior.high, (5, len(form.parameters)))
+    back, log_jacobian = form.theta(form.coefficients(theta))
+    assert back == pytest.approx(theta)
+    steps = 1e-6 * np.eye(theta.shape[1])
+    numerical = [np.linalg.slogdet(form.coefficients(t + steps) - form.coefficients(t[None]))[1] for t in theta]
+    assert np.ptp(log_jacobian + numerical) < 1e-3
+
+
+def test_completeness_is_recovered_within_its_errors():
+    events = observe(completeness, 4000, 1, (1, 500), (3, 30))
+    posterior = fit_completeness(events, np.random.default_rng(1))
+    at = np.array([100, 365, 365]), np.array([8, 8, 20])
+    draws = evaluate(posterior, "vetting_completeness", *at, np.arange(2000))
+    assert (np.abs(draws.mean(axis=0) - completeness(*at)) < 3 * draws.std(axis=0)).all()
+    assert draws.std(axis=0).max() < 0.03
+    counts = binned_residuals(posterior, {"vetting_completeness": events})["counts"].sum(["surface", "period", "mes"])
+    assert counts.to_numpy()[:3] == pytest.approx([4000, events.successes.sum(), events.successes.sum()], rel=0.01)
+
+
+@pytest.mark.parametrize("capped", [True, False])
+def test_false_alarm_reliability_is_recovered(capped):
+    data = observe(effectiveness, 3000, 2), observe(observed_rate, 1500, 3)
+    posterior = fit_false_alarms(*data, None, capped, np.random.default_rng(1))
+    at = np.array([150, 365, 500]), np.array([8, 8, 15])
+    e, f = effectiveness(*at), observed_rate(*at)
+    draws = false_alarm_reliability(posterior, *at, np.arange(2000))
+    assert "effectiveness_k" in posterior
+    assert (np.abs(draws.mean(axis=0) - (1 - f / (1 - f) * (1 - e) / e)) < 3 * draws.std(axis=0)).all()
+
+
+def test_a_flat_effectiveness_is_chosen_and_has_the_beta_posterior():
+    rejected = observe(lambda period, mes: 0.99, 3000, 4)
+    posterior = fit_false_alarms(rejected, observe(observed_rate, 1500, 3), None, True, np.random.default_rng(1))
+    exact = stats.beta(rejected.successes.sum() + 1, 3001 - rejected.successes.sum())
+    levels = [0.16, 0.5, 0.84]
+    assert np.quantile(posterior["effectiveness_E"], levels) == pytest.approx(exact.ppf(levels), abs=0.15 * exact.std())
+
+
+@pytest.mark.parametrize("capped", [True, False])
+def test_reliability_stays_within_0_and_1_when_the_data_say_otherwise(capped):
+    data = observe(lambda period, mes: 0.76, 1000, 5), observe(observed_rate, 1000, 6)
+    posterior = fit_false_alarms(*data, True, capped, np.random.default_rng(1))
+    reliability = false_alarm_reliability(posterior, data[1].period, data[1].mes, np.arange(500))
+    assert reliability.min() >= 0 and reliability.max() <= 1
+    # The prior keeps the logistic itself under E, and the cap lets it pass.
+    assert (reliability == 0).any() == capped
+
+
+def judged(kind, *rows):
+    """Thirty copies of each (period, MES, passed, score, not transit-like)."""
+    table = pd.DataFrame(list(rows) * 30, columns=["period", "mes", "passed", "score", "not_transit_like"])
+    return table.assign(kind=kind, radius=2.0, expected_mes=table["mes"], event_id="x")
+
+
+def test_cells_are_closed_above_and_sit_at_their_corners():
+    events = judged(
+        "injected", (20.0, 9.0, True, 0.5, False), (20.1, 9.1, True, 0.9, False), (30, 30.5, True, 1, False)
+    )
+    cells = trials.injection_trials(events, 0.6, PAPER, Ranges())
+    filled = np.array(list(vars(cells).values()))[:, cells.total > 0].T
+    assert len(cells.total) == 1500 and filled.tolist() == [[10, 8, 0, 30], [20, 9, 30, 30]]
+    assert set(trials.injection_trials(events, 0.6, DEFAULT, Ranges()).period) == {20.0, 20.1}
+
+
+def test_the_papers_weights_and_denominators():
+    inverted = judged("inverted", (100.0, 8.0, False, 0.0, True), (595.0, 8.0, False, 0.0, True))
+    assert [trials.effectiveness_trials(inverted, 0, m, Ranges()).total.sum() for m in (DEFAULT, PAPER)] == [60, 90]
+    rows = (
+        (100.0, 8.0, False, 0.0, True),
+        (100, 8, False, 0, False),
+        (100, 8, True, 0.5, False),
+        (100, 8, True, 1, False),
+    )
+    found = [trials.observed_trials(judged("observed", *rows), 0.6, method, Ranges()) for method in (DEFAULT, PAPER)]
+    assert [(each.successes.sum(), each.total.sum()) for each in found] == [(30, 60), (30, 120)]
+
+
+def test_too_few_events_are_refused():
+    with pytest.raises(InputError, match="Only 5 injected events"):
+        trials.injection_trials(judged("injected", (20.0, 9.0, True, 1, False))[:5], 0, DEFAULT, Ranges())
+
+
+def test_scores_and_missing_fpps_by_default_and_in_the_paper():
+    rate = {"x0": 0.68, "k": 14, "A": 0.98, "phi_deg": -158}
+    rows = [("effectiveness", "E", 1.0), *(("observed_rate", *pair) for pair in rate.items())]
+    surfaces = given(pd.DataFrame(rows, columns=["surface", "parameter", "median"]))
+    radius = np.repeat([1.0, 10.0], 40)
+    signals = pd.DataFrame({"event_id": np.arange(80), "period": 100.0, "mes": 9.0, "radius": radius})
+    signals = signals.assign(fpp=np.where(radius > 5, 0.6, 0.1), reference_score=np.where(radius > 5, 1, 0))
+    signals.loc[[0, 79], "fpp"] = np.nan
+    verdicts = signals[["event_id"]].assign(passed=True, score=1.0)
+    own, paper = (
+        select_candidates(signals, verdicts, surfaces, 0.5, m).set_index("event_id") for m in (DEFAULT, PAPER)
+    )
+    assert (len(own), len(paper)) == (80, 40)
+    assert own.loc[[0, 79], "reliability"].tolist() == pytest.approx([0.9, 0.4])
+    assert paper.loc[79, "reliability"] == 0 and own["fpp_filled"].sum() == 2
