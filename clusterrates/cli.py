@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that help and errors come at once."""
 
+import logging
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Sequence
@@ -15,6 +16,9 @@ if TYPE_CHECKING:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
+    if arguments is None:
+        # The process is ours, and Dask's threads may still log a line or two after their cluster is closed.
+        logging.disable(logging.INFO)
     try:
         options.command(options)
     except (ClusterratesError, OSError) as error:

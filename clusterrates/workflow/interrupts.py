@@ -30,9 +30,12 @@ def unwinding_on_stop() -> Iterator[None]:
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """For cleaning up, which a second Ctrl-C would leave half done."""
-    with _handling([signal.SIGINT, *_STOPS], lambda *_: None):
+    """Hold signals back until the end of something that must not be left half done."""
+    held: list[int] = []
+    with _handling([signal.SIGINT, *_STOPS], lambda number, _: held.append(number)):
         yield
+    for number in held:
+        signal.raise_signal(number)
 
 
 @contextmanager

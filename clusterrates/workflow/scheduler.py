@@ -3,10 +3,11 @@
 import logging
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from clusterrates.workflow.interrupts import uninterrupted
 from clusterrates.workflow.worker_process import ANY_LOOPBACK_PORT
 
 if TYPE_CHECKING:
@@ -35,13 +36,17 @@ def serving(kind: type["SpecCluster"], security: "Security", **options: Any) -> 
     import dask
     from distributed import Client
 
-    with (
-        silence(),
-        dask.config.set(_SETTINGS),
-        kind(security=security, silence_logs=False, **options) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
-        yield client
+    opened = ExitStack()
+    with silence(), dask.config.set(_SETTINGS):
+        try:
+            with uninterrupted():
+                cluster = opened.enter_context(kind(security=security, silence_logs=False, **options))
+                client = opened.enter_context(Client(cluster, set_as_default=False))
+            yield client
+        finally:
+            # Closing cancels the jobs, which a second Ctrl-C must not prevent.
+            with uninterrupted():
+                opened.close()
 
 
 @contextmanager

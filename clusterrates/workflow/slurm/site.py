@@ -2,7 +2,7 @@
 
 import os
 import re
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,6 @@ import dask
 from distributed import Client, Security
 
 from clusterrates.errors import ClusterError, InputError
-from clusterrates.workflow.interrupts import uninterrupted
 from clusterrates.workflow.profile import Profile
 from clusterrates.workflow.scheduler import write_keys
 from clusterrates.workflow.slurm import jobqueue  # noqa: F401  (it loads the defaults of Dask's jobqueue settings)
@@ -52,15 +51,8 @@ class SlurmWorkers(Workers):
         return write_keys(self.store.lease.scratch)
 
     def open_scheduler(self, serving: AbstractContextManager[Client]) -> Client:
-        opened = ExitStack()
-
-        @self.callback
-        def close() -> None:
-            with uninterrupted():
-                opened.close()
-
         try:
-            client = opened.enter_context(serving)
+            client = self.enter_context(serving)
         except (RuntimeError, ValueError) as error:
             raise ClusterError(
                 f"The scheduler cannot start: {error.__cause__ or error}. Check interface and scheduler_options."
