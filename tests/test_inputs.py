@@ -1,5 +1,7 @@
 """Bad input stops a run before any cluster starts, and rows that are left out are counted."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -48,9 +50,9 @@ def put(column, row, value):
 
 
 def refusal(config, data):
-    # No cluster can be started under this name, so an error about anything else came first.
-    with pytest.raises(InputError) as caught:
-        clusterrates.run(config, out=data / "out", data=data, cluster="no such cluster")
+    no_cluster = patch("clusterrates.workflow.driver.carry_out", side_effect=AssertionError("the run went ahead"))
+    with no_cluster, pytest.raises(InputError) as caught:
+        clusterrates.run(config, out=data / "out", data=data)
     assert not (data / "out/results.zarr").exists()
     return str(caught.value)
 
@@ -88,7 +90,7 @@ def test_a_bad_file_is_named(data, file, change, words):
         ({"domain": {"period": [10, 400]}}, ["cover 50 to 600", "false_alarm_periods"]),
         ({"domain": {"period": [1, 400], "spacing": "linear", "period_nodes": 57}}, ["too far apart"]),
         ({"domain": {"radius": [8, 12]}}, ["no candidate in the domain"]),
-        ({"habitable_zone": {}}, ["the vetting fits cover"]),
+        ({"habitable_zone": {"instellation": [0.2, 30]}}, ["the vetting fits cover"]),
         ({"score_cuts": [0, 0.5]}, ["no score", "candidate_score"]),
         ({"catalogs": {"mine": {"dispositions": GIVEN["dispositions"]}}}, ["nothing to fit vetting_completeness"]),
         ({"catalogs": {"mine": {"thresholds": "dr25"}}}, ["events.observed.metrics"]),

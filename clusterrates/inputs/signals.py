@@ -3,14 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from clusterrates.completeness.transit import instellation
+from clusterrates.completeness.transit import EARTH_RADII_PER_SOLAR_RADIUS, instellation
 from clusterrates.config import Config
 from clusterrates.errors import InputError
 from clusterrates.inputs.ledger import Ledger
 from clusterrates.survey import tables
 
-# With Earth's polar radius, as in Bryson et al. 2020.
-EARTH_RADII_PER_SOLAR_RADIUS = 695_700 / 6356.8
 _SAME_PERIOD = 0.01  # d; an FPP computed at another period belongs to another signal
 _MEASURED = ("period", "mes", "radius")
 

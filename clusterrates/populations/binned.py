@@ -28,7 +28,7 @@ class Binned(Population):
         }
         self.shape = tuple(len(edges) - 1 for edges in self.edges.values())
         self.parameters = tuple(
-            Parameter(f"rate_{i + 1}_{j + 1}", 0, 5, 0.45 / np.prod(self.shape), RATE_UNIT)
+            Parameter(f"rate_{i + 1}_{j + 1}", 0, 50, 0.45 / np.prod(self.shape), RATE_UNIT)
             for i, j in np.ndindex(self.shape)
         )
 

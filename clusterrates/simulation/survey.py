@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from clusterrates.inputs.signals import EARTH_RADII_PER_SOLAR_RADIUS
+from clusterrates.completeness.transit import EARTH_RADII_PER_SOLAR_RADIUS
 from clusterrates.kepler.robovetter import METRICS
 from clusterrates.simulation.impostors import FPP_SHAPE, false_alarms, obvious_binaries
 from clusterrates.simulation.metrics import measure

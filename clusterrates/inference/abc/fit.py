@@ -15,9 +15,9 @@ from clusterrates.populations.base import Population, Region
 from clusterrates.sampling.parameters import Prior
 
 THRESHOLD_QUANTILE = 0.75
-# pyabc's default kernel is so narrow that a few particles in the tails take most of the weight.
-KERNEL_SCALING = 3.0
-_MAX_GENERATIONS = 400
+# Times pyabc's default covariance, which is so narrow that a few particles take most of the weight.
+KERNEL_SCALING = 5.0
+_GENERATIONS_PER_PARAMETER = 100
 _DRAWS_PER_PARTICLE = 8
 
 
@@ -51,7 +51,9 @@ def fit_abc(
     )
     history = MemoryHistory()
     smc.x_0, smc.history = {}, history
-    smc.run(min_acceptance_rate=settings.min_acceptance, max_nr_populations=_MAX_GENERATIONS)
+    smc.run(
+        min_acceptance_rate=settings.min_acceptance, max_nr_populations=_GENERATIONS_PER_PARAMETER * len(prior.names)
+    )
 
     record = history.get_all_populations()
     acceptance = settings.particles / record["samples"]

@@ -12,10 +12,12 @@ from clusterrates.inference.abc.distance import Distance
 from clusterrates.sampling.parameters import Prior
 
 _LARGEST_BATCH = 2048
+# The kernel is a Student-t. Under a Gaussian, a lone particle in the tails can take much of the weight.
+_DEGREES = 8
 
 
 class BatchSampler(pyabc.sampler.Sampler):
-    """Takes the threshold and the perturbation kernel from pyabc, and all its random numbers from `rng`."""
+    """Takes the threshold and the kernel's covariance from pyabc, and all its random numbers from `rng`."""
 
     def __init__(self, prior: Prior, distance: Distance, rng: np.random.Generator) -> None:
         super().__init__()
@@ -48,7 +50,8 @@ class BatchSampler(pyabc.sampler.Sampler):
         if kernel is None:
             return self.rng.uniform(self.prior.low, self.prior.high, shape)
         parents = kernel.X.to_numpy()[self.rng.choice(len(kernel.w), count, p=kernel.w)]
-        proposals = parents + self.rng.standard_normal(shape) @ np.linalg.cholesky(kernel.cov).T
+        spread = np.sqrt(_DEGREES / self.rng.chisquare(_DEGREES, (count, 1)))
+        proposals = parents + spread * self.rng.standard_normal(shape) @ np.linalg.cholesky(kernel.cov).T
         return proposals[self.prior.contains(proposals)]
 
 
@@ -57,4 +60,7 @@ def _proposal_density(kernel: Any, vectors: Array) -> Array:
     whiten = np.linalg.inv(np.linalg.cholesky(kernel.cov)).T
     parents = kernel.X.to_numpy() @ whiten
     pieces = np.array_split(vectors @ whiten, len(vectors) // 256 + 1)
-    return np.concatenate([np.exp(-cdist(piece, parents, "sqeuclidean") / 2) @ kernel.w for piece in pieces])
+    power = -(_DEGREES + vectors.shape[1]) / 2
+    return np.concatenate(
+        [(1 + cdist(piece, parents, "sqeuclidean") / _DEGREES) ** power @ kernel.w for piece in pieces]
+    )
