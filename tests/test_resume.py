@@ -14,9 +14,9 @@ from clusterrates.workflow.record import make_record
 analysis = small_runs.analysis
 
 SIMULATED = {
-    "simulation": {"stars": 12_000},
+    "simulation": {"stars": 25_000},
     "catalogs": {"dr25": {"thresholds": "dr25"}},
-    "method": {"fit_positions": "centroids", "score_draws": 100, "effectiveness_form": "constant"},
+    "method": {"fit_positions": "centroids", "score_draws": 100},
     "abc": {"score_cuts": [0], "particles": 100, "min_acceptance": 0.1},
 }
 
