@@ -1,79 +1,19 @@
-"""Binomial fits of V, and of E and F together."""
+"""The fits of V, and of E and F together."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import chdtri
+from scipy.special import logit
 
 from clusterrates.arrays import Array
-from clusterrates.sampling.chains import sample_ensembles
 from clusterrates.sampling.optimize import maximize
-from clusterrates.vetting.forms import COMPLETENESS_FORM, OBSERVED_RATE_FORM, Form
+from clusterrates.sampling.parameters import Prior
+from clusterrates.vetting.binomial import Binomial, sample_surfaces
+from clusterrates.vetting.forms import COMPLETENESS_FORM, OBSERVED_RATE_FORM
 from clusterrates.vetting.surfaces import COMPLETENESS, EFFECTIVENESS, OBSERVED_RATE, form_of
 from clusterrates.vetting.trials import Trials
-
-_WALKERS = 32
-_KEPT_STEPS = 64
-_MAX_STEPS = 60_000
-_CACHE_SIZED = 32_768  # rates evaluated at once
-
-
-@dataclass(frozen=True)
-class _Binomial:
-    """One form's likelihood. Points are ordered: those with successes, then those with failures, then the empty."""
-
-    form: Form
-    points: Array
-    successes: Array
-    failures: Array
-
-    @classmethod
-    def of(cls, form: Form, trials: Trials) -> "_Binomial":
-        failures = trials.total - trials.successes
-        won, lost = trials.successes > 0, failures > 0
-        order = np.concatenate([np.flatnonzero(kind) for kind in (won, lost, trials.total == 0)])
-        return cls(form, form.points(trials.period[order], trials.mes[order]), trials.successes[won], failures[lost])
-
-    def of_rates(self, rate: Array) -> Array:
-        won, lost = len(self.successes), len(self.failures)
-        return np.log(rate[:, :won]) @ self.successes + np.log(1 - rate[:, won : won + lost]) @ self.failures
-
-    def __call__(self, coefficients: Array) -> Array:
-        return self.of_rates(self.form.rate(coefficients, self.points))
-
-    @cached_property
-    def probes(self) -> Array:
-        """Six points that span the events."""
-        counted = self.points[:, : len(self.successes) + len(self.failures)]
-        x, y = np.meshgrid(np.quantile(counted[1], [0.1, 0.9]), np.quantile(counted[2], [0.1, 0.5, 0.9]))
-        return np.stack([np.ones(x.size), x.ravel(), y.ravel()])
-
-    def point_estimate(self, theta: Array) -> Array:
-        """The parameters' medians. On a curved ridge those can miss the posterior, and then its most typical draw."""
-        median = np.median(theta, axis=0)
-        rates = self.form.rate(self.form.coefficients(np.vstack([median, theta])), self.probes)
-        distance = np.abs((rates - np.median(rates[1:], axis=0)) / rates[1:].std(axis=0)).max(axis=1)
-        return median if distance[0] < 1 else theta[distance[1:].argmin()]
-
-    def floor(self, best: float) -> float:
-        """The log-likelihood above which 99.9% of a regular posterior lies. Fits stay above it, because most of the
-        prior is a plateau of surfaces that are flat across the events, and its sheer volume makes a second mode."""
-        return best - chdtri(len(self.form.parameters), 0.001) / 2
-
-    def best(self) -> tuple[Array, float]:
-        """The coefficients at the posterior's peak, and the greatest log-likelihood."""
-        prior = self.form.prior
-
-        def likelihood(theta: Array) -> Array:
-            return self(self.form.coefficients(theta[0]))[None]
-
-        peak = maximize(prior.in_logits(likelihood), prior.to_logit(prior.start))[0]
-        best = maximize(prior.in_logits(likelihood, jacobian=False), peak)[1]
-        return self.form.coefficients(prior.from_logit(peak)[None])[0], best
 
 
 def fit_surfaces(
@@ -96,7 +36,7 @@ def fit_surfaces(
 
 def fit_completeness(trials: Trials, rng: np.random.Generator) -> xr.Dataset:
     """The posterior of V."""
-    likelihood = _Binomial.of(COMPLETENESS_FORM, trials)
+    likelihood = Binomial.of(COMPLETENESS_FORM, trials)
     peak, best = likelihood.best()
     floor = likelihood.floor(best)
 
@@ -104,7 +44,7 @@ def fit_completeness(trials: Trials, rng: np.random.Generator) -> xr.Dataset:
         value = likelihood(coefficients)
         return np.where(value > floor, value, -np.inf)
 
-    return _sample(near_peak, {COMPLETENESS: likelihood}, peak, rng)
+    return sample_surfaces(near_peak, {COMPLETENESS: likelihood}, peak, rng)
 
 
 def fit_false_alarms(
@@ -116,7 +56,7 @@ def fit_false_alarms(
     constant or a logistic, and if `constant` is None the lower Bayesian information criterion decides.
     """
     effectiveness, peak, floor = _choose_effectiveness(rejected, constant)
-    rate = _Binomial.of(OBSERVED_RATE_FORM, observed)
+    rate = Binomial.of(OBSERVED_RATE_FORM, observed)
     points = np.hstack([effectiveness.points, rate.points])
     size, split = len(peak), effectiveness.points.shape[1]
 
@@ -126,77 +66,44 @@ def fit_false_alarms(
         of_e, of_f = effectiveness.of_rates(e), rate.of_rates(np.minimum(f, e[:, split:]) if capped else f[:, split:])
         return np.where((of_e > floor) & (capped or (f <= e).all(axis=1)), of_e + of_f, -np.inf)
 
-    # Start from the separate best fits, with F's amplitude lowered until it is under E.
-    rate_peak = rate.best()[0]
+    start = np.concatenate([peak, rate.best()[0]])
     if not capped:
-        ratio = rate.form.rate(rate_peak[None], points) / effectiveness.form.rate(peak[None], points)
-        rate_peak[-1] /= max(1, 1.001 * ratio.max())
-    return _sample(joint, {EFFECTIVENESS: effectiveness, OBSERVED_RATE: rate}, np.concatenate([peak, rate_peak]), rng)
+        start = _constrained_peak(effectiveness, rate, points, start)
+    floor = min(floor, float(effectiveness(start[None, :size])[0]) - 2)
+    return sample_surfaces(joint, {EFFECTIVENESS: effectiveness, OBSERVED_RATE: rate}, start, rng)
 
 
-def _choose_effectiveness(rejected: Trials, constant: bool | None) -> tuple[_Binomial, Array, float]:
+def _constrained_peak(effectiveness: Binomial, rate: Binomial, points: Array, start: Array) -> Array:
+    """The best fit with F < E at the points, which can lie far from the separate ones. Walkers would creep there."""
+    forms, size = (effectiveness.form, rate.form), len(effectiveness.form.parameters)
+    prior = Prior([*forms[0].parameters, *forms[1].parameters])
+
+    def coefficients(theta: Array) -> list[Array]:
+        return [form.coefficients(part) for form, part in zip(forms, np.hsplit(theta, [size]), strict=True)]
+
+    def penalised(theta: Array, strength: float) -> Array:
+        e, f = coefficients(theta[0])
+        excess = np.maximum(0, logit(forms[1].rate(f, points)) - logit(forms[0].rate(e, points)) + 0.05)
+        return (effectiveness(e) + rate(f) - strength * (excess**2).sum(axis=1))[None]
+
+    theta = [form.theta(part)[0] for form, part in zip(forms, np.hsplit(start[None], [size]), strict=True)]
+    logits = prior.to_logit(np.hstack(theta)[0])
+    for strength in (0.1, 10, 1000):
+        logits = maximize(prior.in_logits(partial(penalised, strength=strength)), logits)[0]
+    e, f = coefficients(prior.from_logit(logits)[None])
+    f[0, -1] /= max(1, 1.001 * (forms[1].rate(f, points) / forms[0].rate(e, points)).max())
+    return np.concatenate([e[0], f[0]])
+
+
+def _choose_effectiveness(rejected: Trials, constant: bool | None) -> tuple[Binomial, Array, float]:
     """E's likelihood, its peak, and the log-likelihood that its fit must stay above."""
-    flat, sloped = (_Binomial.of(form_of(EFFECTIVENESS, each), rejected) for each in (True, False))
+    flat, sloped = (Binomial.of(form_of(EFFECTIVENESS, each), rejected) for each in (True, False))
     (flat_peak, flat_best), (sloped_peak, sloped_best) = flat.best(), sloped.best()
-    floor = sloped.floor(sloped_best)
-    if constant is None:
-        # A binary fit learns from its rarer outcome, so that outcome's count is the sample size in the BIC.
-        rarer = max(20, min(flat.successes.sum(), flat.failures.sum()))
-        constant = sloped_best - flat_best <= (len(sloped_peak) - len(flat_peak)) / 2 * np.log(rarer)
-        # A logistic that was preferred to the constant must not drift back into being one.
-        floor = max(floor, (flat_best + sloped_best) / 2)
-    if constant:
+    # A binary fit learns from its rarer outcome, so that outcome's count is the sample size in the BIC.
+    rarer = max(20, min(flat.successes.sum(), flat.failures.sum()))
+    preferred = sloped_best - flat_best > (len(sloped_peak) - len(flat_peak)) / 2 * np.log(rarer)
+    if not preferred if constant is None else constant:
         return flat, flat_peak, -np.inf
-    return sloped, sloped_peak, min(floor, float(sloped(sloped_peak[None])[0]) - 1)
-
-
-def _sample(
-    log_likelihood: Callable[[Array], Array], parts: dict[str, _Binomial], start: Array, rng: np.random.Generator
-) -> xr.Dataset:
-    """The posterior of surfaces whose coefficients lie side by side in one vector."""
-    splits = np.cumsum([len(part.form.parameters) for part in parts.values()])[:-1]
-    # A few walkers at a time, so that their rates stay in cache.
-    at_once = max(1, _CACHE_SIZED // sum(part.points.shape[1] for part in parts.values()))
-
-    def pieces(coefficients: Array) -> Iterator[tuple[_Binomial, Array]]:
-        return zip(parts.values(), np.hsplit(coefficients, splits), strict=True)
-
-    def log_posterior(vectors: Array) -> Array:
-        with np.errstate(all="ignore"):
-            total = np.sum([part.form.log_prior(piece) for part, piece in pieces(vectors[0])], axis=0)
-            allowed = np.flatnonzero(np.isfinite(total))
-            for first in range(0, len(allowed), at_once):
-                rows = allowed[first : first + at_once]
-                total[rows] += log_likelihood(vectors[0, rows])
-        return np.where(np.isfinite(total), total, -np.inf)[None]
-
-    def rates(chain: Array) -> Array:
-        # The surface is what must converge. Coefficients that leave it unchanged may wander as slowly as they like.
-        flat = chain.reshape(-1, len(start))
-        return np.hstack([part.form.rate(piece, part.probes) for part, piece in pieces(flat)]).reshape(
-            *chain.shape[:3], -1
-        )
-
-    chains = sample_ensembles(
-        log_posterior,
-        [surface for surface, part in parts.items() for _ in part.probes.T],
-        start,
-        ensembles=1,
-        walkers=_WALKERS,
-        effective_samples=1000,
-        keep_steps=_KEPT_STEPS,
-        max_steps=_MAX_STEPS,
-        rng=rng,
-        watched=rates,
-    )
-    # Shuffled, so that any run of draws is a fair sample.
-    draws = rng.permutation(chains.draws.reshape(-1, len(start)))
-    posterior = xr.Dataset(
-        attrs={"steps": chains.steps, "walkers": _WALKERS, "autocorrelation_time": float(chains.time[0])}
-    )
-    for surface, (part, piece) in zip(parts, pieces(draws), strict=True):
-        theta = part.form.theta(piece)[0]
-        for parameter, values, point in zip(part.form.parameters, theta.T, part.point_estimate(theta), strict=True):
-            attrs = {"units": parameter.unit, "point_estimate": float(point)}
-            posterior[f"{surface}_{parameter.name}"] = ("chain", "draw"), values[None], attrs
-    return posterior
+    # A logistic that the data prefer to the constant must not drift back into being one.
+    floor = (flat_best + sloped_best) / 2 if preferred else sloped.floor(sloped_best)
+    return sloped, sloped_peak, floor
