@@ -56,7 +56,7 @@ def make_cases(survey: Survey, searched: StarSurvey) -> list[Case]:
 
 
 def peak_flops(dtype: type) -> float:
-    matrix = np.ones((1500, 1500), dtype)
+    matrix: Array = np.ones((1500, 1500), dtype)
     return 2 * 1500**3 / min(cpu_seconds(np.matmul, matrix, matrix) for _ in range(3))
 
 

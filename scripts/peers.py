@@ -90,7 +90,8 @@ def stock_abc_fit(problem: Problem, stars: int, particles: int, threshold: float
     def simulate(theta: Mapping[str, float]) -> dict[str, float]:
         drawn, nearest = {}, []
         for (axis, nodes), power in zip(problem.nodes.items(), (theta["beta"] + 1, theta["alpha"] + 1), strict=True):
-            drawn[axis] = rng.uniform(*sorted(nodes[[0, -1]] ** power), round(theta["F0"] * stars)) ** (1 / power)
+            low, high = sorted(nodes[[0, -1]] ** power)
+            drawn[axis] = rng.uniform(low, high, round(theta["F0"] * stars)) ** (1 / power)
             nearest.append(np.rint((drawn[axis] - nodes[0]) / (nodes[1] - nodes[0])).astype(int))
         seen = rng.random(len(nearest[0])) < problem.completeness[0][nearest[0], nearest[1]] / stars
         shapes = (anderson_darling(*observed[axis], np.sort(drawn[axis][seen])) for axis in drawn)

@@ -11,6 +11,7 @@ from clusterrates.inputs.events import Search, check_judged
 from clusterrates.inputs.ledger import Ledger
 from clusterrates.survey import tables
 from clusterrates.vetting.surfaces import COMPLETENESS, EFFECTIVENESS, OBSERVED_RATE, SURFACES, form_of
+from clusterrates.vetting.trials import FEWEST_EVENTS
 
 OBSERVED = "observed"
 _KINDS = {COMPLETENESS: {"injected"}, EFFECTIVENESS: {"inverted", "scrambled"}, OBSERVED_RATE: {OBSERVED}}
@@ -121,6 +122,11 @@ def _check_fittable(
         raise InputError(
             f"catalogs.{name} has nothing to fit {surface} to at score cut {cut:g}. Give an event set of kind "
             f"{' or '.join(sorted(_KINDS[surface]))}, or vetting_fits. (injection_counts serve a score cut of 0 only.)"
+        )
+    if (count := sum(len(searches[key].events) for key in sets)) < FEWEST_EVENTS:
+        raise InputError(
+            f"Only {count} events of {', '.join(f'events.{key}' for key in sets)} are on the sample's stars, too few to "
+            f"fit {surface} to. Check that the tables' star ids match, or widen the sample."
         )
     for key in [] if catalog.thresholds else sets:
         source = f"catalogs.{name}.dispositions.{key}"

@@ -11,6 +11,7 @@ from clusterrates.errors import InputError
 
 MAX_MES = 30.0
 DETECTION_MES = 7.0
+FEWEST_EVENTS = 20
 
 
 @dataclass(frozen=True)
@@ -105,10 +106,10 @@ def _place(
     return _enough(Trials(period, mes, np.bincount(index, successes), count), kind)
 
 
-def _enough(trials: Trials, kind: str, least: int = 20) -> Trials:
-    if trials.total.sum() < least:
+def _enough(trials: Trials, kind: str) -> Trials:
+    if trials.total.sum() < FEWEST_EVENTS:
         raise InputError(
             f"Only {trials.total.sum():.0f} {kind} events are on the chosen stars and inside the fitted ranges, and a "
-            f"fit needs {least}. Check that the tables' star ids match, or widen the sample."
+            f"fit needs {FEWEST_EVENTS}. Check that the tables' star ids match, or widen the sample."
         )
     return trials

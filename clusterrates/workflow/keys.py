@@ -46,7 +46,7 @@ def _content(value: Any) -> Any:
         return value.__dask_tokenize__()
     match value:
         case np.ndarray() if value.dtype.kind in "biuf":
-            return value.shape, value.dtype.str, hashlib.sha256(np.ascontiguousarray(value)).hexdigest()
+            return value.shape, value.dtype.str, hashlib.sha256(value.tobytes()).hexdigest()
         case pd.DataFrame():
             return list(value.columns), _content(pd.util.hash_pandas_object(value, index=False).to_numpy())
         case xr.Dataset():
@@ -78,9 +78,8 @@ def _code(value: Any) -> str:
 def _behaviour(model: Population) -> Any:
     """The density at fixed random points, which shows a change that lies outside the model's own source."""
     rng, prior = np.random.default_rng(0), Prior(model.parameters)
-    points = {
-        axis: np.exp(rng.uniform(*np.log([low / 2, high * 3]), 512)) for axis, (low, high) in model.domain.items()
-    }
+    points = {axis: np.geomspace(low / 2, high * 3, 512) for axis, (low, high) in model.domain.items()}
+    points = {axis: rng.permutation(values) for axis, values in points.items()}
     with np.errstate(all="ignore"):
         density = model.at_points(rng.uniform(prior.low, prior.high, (8, len(prior.low))), points)
     # Rounded, since the last digits can differ between processors.
