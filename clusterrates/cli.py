@@ -76,9 +76,10 @@ def _parser() -> ArgumentParser:
     run.add_argument("--dry-run", action="store_true", help="print the job script and what would be computed")
     calibrate.add_argument("--surveys", type=_at_least(2), default=400, metavar="N", help="seeds 1 to N (default: 400)")
     calibrate.add_argument(
-        "--pool", type=_at_least(1), default=40, metavar="N", help="vetting fits to share (default: 40)"
+        "--pool", type=_at_least(1), default=24, metavar="N", help="vetting fits to share (default: 24)"
     )
     calibrate.add_argument("--score-cuts", type=float, nargs="+", default=[0.0], metavar="CUT", help="(default: 0)")
+    calibrate.add_argument("--corrected-only", action="store_true", help="skip the fits without reliability correction")
     calibrate.add_argument("--abc", action="store_true", help="fit by ABC as well")
     vet.add_argument("input", type=Path, metavar="INPUT", help="a table of Robovetter metrics")
     vet.add_argument(
@@ -130,7 +131,7 @@ def _calibrate(options: Namespace) -> None:
     config = _checked(options)
     from clusterrates.workflow.calibration import calibrate
 
-    names = ("out", "surveys", "pool", "score_cuts", "abc", "cluster", "workers", "quiet")
+    names = ("out", "surveys", "pool", "score_cuts", "abc", "corrected_only", "cluster", "workers", "quiet")
     calibrate(config, **{name: getattr(options, name) for name in names})
 
 

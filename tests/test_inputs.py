@@ -50,7 +50,9 @@ def put(column, row, value):
 
 
 def refusal(config, data):
-    no_cluster = patch("clusterrates.workflow.driver.carry_out", side_effect=AssertionError("the run went ahead"))
+    no_cluster = patch(
+        "clusterrates.workflow.local.LocalWorkers.start", side_effect=AssertionError("a cluster started")
+    )
     with no_cluster, pytest.raises(InputError) as caught:
         clusterrates.run(config, out=data / "out", data=data)
     assert not (data / "out/results.zarr").exists()

@@ -125,8 +125,8 @@ def _check_fittable(
         )
     if (count := sum(len(searches[key].events) for key in sets)) < FEWEST_EVENTS:
         raise InputError(
-            f"Only {count} events of {', '.join(f'events.{key}' for key in sets)} are on the sample's stars, too few to "
-            f"fit {surface} to. Check that the tables' star ids match, or widen the sample."
+            f"Only {count} events of {', '.join(f'events.{key}' for key in sets)} are on the sample's stars, too few "
+            f"to fit {surface} to. Check that the tables' star ids match, or widen the sample."
         )
     for key in [] if catalog.thresholds else sets:
         source = f"catalogs.{name}.dispositions.{key}"

@@ -16,7 +16,7 @@ from clusterrates.vetting.trials import Trials
 
 _WALKERS = 32
 _KEPT_STEPS = 64
-_MAX_STEPS = 60_000
+_MAX_STEPS = 150_000
 _CACHE_SIZED = 32_768  # rates evaluated at once
 
 

@@ -26,7 +26,7 @@ def calibrate(
     *,
     out: Folder,
     surveys: int = 400,
-    pool: int = 40,
+    pool: int = 24,
     score_cuts: Sequence[float] = (0.0,),
     abc: bool = False,
     corrected_only: bool = False,

@@ -1,7 +1,7 @@
 """Workers on this machine, on loopback and behind TLS, since a login node has other users.
 
-They are plain subprocesses, not a LocalCluster's. Those import the user's script again, which then needs a `__main__`
-guard; they start only once the scheduler is up; and each prints a traceback at Ctrl-C.
+They join a LocalCluster as plain subprocesses. Its own would import the user's script again, which then needs a
+`__main__` guard; they would start only once the scheduler is up; and each would print a traceback at Ctrl-C.
 """
 
 import os
@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from clusterrates.errors import ClusterError
 from clusterrates.workflow import worker_process
 from clusterrates.workflow.keys import code_key
-from clusterrates.workflow.scheduler import serving_alone
+from clusterrates.workflow.scheduler import serving
 from clusterrates.workflow.store import Store
 from clusterrates.workflow.workers import DRIVERS_CODE, Workers
 
@@ -48,9 +48,17 @@ class LocalWorkers(Workers):
 
     def start(self) -> "Client":
         self._spawn_up_to(self.count)
-        from distributed import Security
+        from distributed import LocalCluster, Security
 
-        client = self.enter_context(serving_alone(Security.temporary(), host=worker_process.LOOPBACK, dashboard=False))
+        options = {
+            "protocol": "tls",
+            "host": worker_process.LOOPBACK,
+            "dashboard_address": worker_process.ANY_LOOPBACK_PORT,
+        }
+        cluster = serving(
+            LocalCluster, Security.temporary(), n_workers=0, scheduler_kwargs={"dashboard": False}, **options
+        )
+        client = self.enter_context(cluster)
         # Workers go first, so that closing does not wait for their tasks.
         self.callback(self._kill)
         for process in self.processes:
