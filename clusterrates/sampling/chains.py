@@ -76,7 +76,7 @@ def sample_ensembles(
     times_needed = max(TIMES_PER_CHAIN, times_each)
     chain, thin = advance(max(keep_steps, ceil(2 * times_needed))), 1
     while True:
-        time = thin * autocorrelation_time(watched(chain))
+        time = thin * autocorrelation_time(_without_outliers(watched(chain)))
         # The ensembles' times are alike, so their mean is held to emcee's rule, and each alone to a looser one.
         steps, needed = len(chain) * thin, max(TIMES_PER_CHAIN * time.mean(axis=0).max(), times_each * time.max())
         if steps >= needed:
@@ -98,6 +98,11 @@ def sample_ensembles(
             steps = min(3 * steps, max_steps - taken)
             thin = ceil(steps / max(_MAX_STORED_STEPS, 2 * times_needed, 2 * keep_steps))
             chain = advance(max(keep_steps, ceil(steps / thin)), thin)
+
+
+def _without_outliers(chain: Array) -> Array:
+    """A rare far excursion does not move a percentile, but it would rule the variance."""
+    return chain.clip(*np.quantile(chain[:: len(chain) // 100 + 1], [0.05, 0.95], axis=(0, 2), keepdims=True))
 
 
 def _starting_ball(

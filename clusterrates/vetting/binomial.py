@@ -98,8 +98,7 @@ def sample_surfaces(
         # The surface is what must converge. Coefficients that leave it unchanged may wander as slowly as they like.
         flat = chain.reshape(-1, len(start))
         values = np.hstack([part.form.rate(piece, part.probes) for part, piece in pieces(flat)])
-        # Rare far excursions do not move a percentile, but would rule the variance.
-        return values.clip(*np.quantile(values, [0.025, 0.975], axis=0)).reshape(*chain.shape[:3], -1)
+        return values.reshape(*chain.shape[:3], -1)
 
     chains = sample_ensembles(
         log_posterior,
