@@ -13,14 +13,14 @@ class TaperedPowerLaw(Population):
     """A power law in period, with an exponential cut-off in radius."""
 
     parameters = (
-        Parameter("amplitude", low=0, high=50, start=1),
+        Parameter("amplitude", low=0, high=5, start=0.1),
         Parameter("slope", low=-3, high=2, start=-1),
         Parameter("cutoff", low=0.2, high=20, start=2, unit="R_earth"),
     )
 
     def density(self, theta: Mapping[str, np.ndarray], period: np.ndarray, radius: np.ndarray) -> np.ndarray:
         in_period = theta["amplitude"] / 100 * (period / 100) ** theta["slope"]
-        return in_period * (radius * np.exp(-radius / theta["cutoff"]))
+        return in_period * (radius * np.exp((2 - radius) / theta["cutoff"]))
 
 
 def inverse_detection(
