@@ -4,8 +4,9 @@ import logging
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Sequence
+from io import TextIOWrapper
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from clusterrates.errors import ClusterratesError, InputError
 from clusterrates.workflow.interrupts import Stopped
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
+    # A batch job's locale may not hold the letters of a title or a name.
+    cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     if arguments is None:
         # The process is ours, and Dask's threads may still log a line or two after their cluster is closed.
         logging.disable(logging.INFO)

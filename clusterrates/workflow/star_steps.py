@@ -10,7 +10,7 @@ from clusterrates.completeness.star_sum import add_sums, sum_samples
 from clusterrates.config import HabitableZone
 from clusterrates.inputs.survey import StarSurvey
 from clusterrates.populations.base import Points
-from clusterrates.survey.tables import STARS
+from clusterrates.survey.tables import CDPP, STARS
 from clusterrates.workflow.steps import Step, given, path
 
 # Blocks do not depend on the number of workers, so neither do the sums.
@@ -25,7 +25,9 @@ class StarSteps:
     @cached_property
     def _blocks(self) -> list[tuple[slice, Step, NoiseSource | None]]:
         stars, noise = self.survey.stars.table, self.survey.stars.noise
-        stars = stars[[column.name for column in STARS.columns if column.name in stars]]
+        # Every byte passes through the scheduler before any worker can start, and the sum is in single precision.
+        needed = [name for name in (*STARS.required, "teff", *CDPP) if name in stars and name != "star_id"]
+        stars = stars[needed].astype("float32").assign(star_id=stars["star_id"])
         rows = [slice(first, first + BLOCK_STARS) for first in range(0, len(stars), BLOCK_STARS)]
         return [
             (block, given("stars", stars[block]), noise.source(stars["star_id"][block].to_numpy()) if noise else None)
