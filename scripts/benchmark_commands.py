@@ -12,9 +12,11 @@ import time
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
+HEADER = "| Command | Wall (s) | CPU (s) | Largest process (MB) |\n|---|---|---|---|"
 
 
-def measure(label: str, *arguments: object, succeeds: bool = True, **environment: str) -> None:
+def measure(label: str, *arguments: object, succeeds: bool = True, **environment: str) -> float:
+    """Print the command's row, and return its CPU seconds."""
     command = [sys.executable, "-m", "clusterrates", *map(str, arguments)]
     with tempfile.TemporaryFile("w+") as log:
         start = time.perf_counter()
@@ -25,9 +27,9 @@ def measure(label: str, *arguments: object, succeeds: bool = True, **environment
         if (status == 0) != succeeds:
             log.seek(0)
             sys.exit(f"{label}: {log.read()[-2000:]}")
-    print(
-        f"| {label} | {wall:.2f} | {usage.ru_utime + usage.ru_stime:.1f} | {usage.ru_maxrss / 1024:.0f} |", flush=True
-    )
+    cpu = usage.ru_utime + usage.ru_stime
+    print(f"| {label} | {wall:.2f} | {cpu:.1f} | {usage.ru_maxrss / 1024:.0f} |", flush=True)
+    return cpu
 
 
 def main() -> None:
@@ -35,7 +37,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="the folder that published_fits.toml reads")
     parser.add_argument("--keep", type=Path, help="an empty folder in which to keep the results")
     options = parser.parse_args()
-    print("| Command | Wall (s) | CPU (s) | Largest process (MB) |\n|---|---|---|---|")
+    print(HEADER)
     with tempfile.TemporaryDirectory() as scratch:
         out = options.keep or Path(scratch)
         (wrong := Path(scratch, "wrong.toml")).write_text("scor_cuts = [0]")

@@ -4,6 +4,7 @@ python scripts/benchmark_stages.py --data ../shared/kepler --keplerports PATH/TO
 """
 
 import argparse
+import tempfile
 import time
 from itertools import product
 from pathlib import Path
@@ -11,6 +12,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+from benchmark_commands import HEADER, measure
 from peers import cpu_seconds, plain_emcee_fit, stock_abc_fit, time_keplerports
 from threadpoolctl import threadpool_limits
 
@@ -112,7 +114,12 @@ def main() -> None:
     stock = time.process_time() - start
     row(f"ABC, {options.particles} particles, threshold {threshold:.2f}", stock, ours, f"a whole run, to {reached:.2f}")
     peers.append(8 * proposals * stock / drawn)
-    print(f"\nThe peers' stages of the whole run, 8 ABC fits of 500 particles among them: {sum(peers):,.0f} CPU s.\n")
+    print(f"\n{HEADER}")
+    with tempfile.TemporaryDirectory() as out:
+        whole = measure("The whole run", "run", CONFIG, "--data", options.data, "--out", out)
+    print(
+        f"\nThe peers' stages of that run take {sum(peers):,.0f} CPU s, or {sum(peers) / whole:,.0f} times as many.\n"
+    )
 
     problem = cases[0].problem()
     likelihood = log_likelihood(model, problem, np.ones((BATCH, len(problem.planets))))
