@@ -3,7 +3,16 @@
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from clusterrates.kepler.thresholds import DR25, NAMED_THRESHOLDS
 
@@ -50,6 +59,12 @@ EventKind = Literal["observed", "injected", "inverted", "scrambled"]
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _false_for_none(cls, value: Any, info: ValidationInfo) -> Any:
+        """TOML has no null, so `false` turns off whatever is optional."""
+        return None if value is False and cls.model_fields[str(info.field_name)].default is None else value
 
 
 class TableFile(Section):

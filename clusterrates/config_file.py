@@ -117,10 +117,10 @@ def _anchored(value: Any, folder: Path) -> Any:
 
 
 def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """Tables merge key by key, and `false` removes an inherited table or text."""
+    """Tables merge key by key, and `false` removes an inherited table."""
     merged = dict(base)
     for key, value in changes.items():
-        if isinstance(base.get(key), dict | str) and value is False:
+        if isinstance(base.get(key), dict) and value is False:
             del merged[key]
         else:
             both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)

@@ -77,6 +77,11 @@ def test_extends_merges_tables_and_false_removes_one():
     assert (config.catalogs["dr25"].thresholds, config.abc.score_cuts, config.seed) == (NAMED_THRESHOLDS["dr25"], (), 7)
 
 
+@pytest.mark.parametrize("base", ["simulated", "bryson2020"])
+def test_false_turns_off_a_file_whether_or_not_it_is_inherited(base):
+    assert load_config({"extends": base, "inputs": {"published": False}}).inputs.published is None
+
+
 def test_the_paper_preset_yields_to_a_key_that_is_given():
     method = load_config({"extends": "bryson2020", "method": {"inverted_weight": 1}}).method
     assert (method.fit_positions, method.inverted_weight) == ("corners", 1)
