@@ -78,4 +78,5 @@ def test_every_model_is_fitted_by_abc_and_the_seed_decides(name):
     model, case = MODELS[name](toy.DOMAIN), toy.case(toy.candidates(4))
     first, again = (fit_abc(model, case, False, {}, QUICK, np.random.default_rng(1)) for _ in range(2))
     assert first.identical(again)
+    assert all(values.attrs["effective_samples"] >= QUICK.particles / 2 for values in first.values())
     assert first.attrs["threshold"][-1] < first.attrs["threshold"][0] / 3

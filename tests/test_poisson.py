@@ -59,9 +59,10 @@ def assert_agrees(posterior, expected, sigmas):
 
 def test_posterior_equals_quadrature_with_enough_effective_samples():
     planets = toy.candidates(1)
-    posterior = fit(toy.case(planets))
+    settings = Poisson(effective_samples=40_000)
+    posterior = fit_poisson(MODEL, toy.case(planets), "none", False, PAPER_RATES, settings, np.random.default_rng(1))
     assert_agrees(posterior, quadrature(planets, [np.ones(len(planets))]), 0.05)
-    assert all(values.attrs["effective_samples"] >= 10_000 for values in posterior.values())
+    assert all(values.attrs["effective_samples"] >= 40_000 for values in posterior.values())
 
 
 def test_resampling_is_the_mixture_over_kept_candidates_and_wider_than_weighting():

@@ -64,7 +64,7 @@ def test_log_density_sum_is_the_weighted_sum(model, vectors):
 
 
 def test_blurred_density_is_the_weighted_density(model, vectors):
-    period, radius = np.array([60.0, 150, 390]), FINE["radius"]
+    period, radius = np.array([60.0, 150, 390]), np.geomspace(0.75, 2.5, 10_000)
     blur = np.exp(-((np.log(radius / np.array([[1.0], [1.6], [2.2]])) / 0.1) ** 2)) * np.diff(cell_edges(radius))
     expected = (model.on_grid(vectors, {"period": period, "radius": radius}) * blur).sum(axis=-1)
     assert model.blurred_density(period, radius, blur)(vectors) == pytest.approx(expected, rel=0.01)

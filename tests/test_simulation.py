@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-import xarray as xr
 from scipy import stats
 from scipy.integrate import trapezoid
 
@@ -20,6 +19,7 @@ from clusterrates.simulation.survey import simulate_labelled, simulate_observed,
 from clusterrates.survey.reader import read_table
 from clusterrates.survey.tables import EVENTS, PLANETS, STARS
 from clusterrates.vetting import surfaces
+from clusterrates.vetting.fits import fit_surfaces
 
 SURVEYS = 12
 
@@ -208,7 +208,7 @@ def test_stars_are_as_sensitive_as_the_real_ones(stars, kepler):
 def published(kepler, catalog, score_cut, surface, period, mes):
     fits = pd.read_csv(kepler / "published_fits.csv")
     rows = fits[(fits.catalog == catalog) & (fits.score_cut == score_cut)]
-    medians = xr.Dataset({f"{row.surface}_{row.parameter}": row.median for row in rows.itertuples()})
+    medians = fit_surfaces({}, rows, None, True, None)
     return surfaces.evaluate(medians, surface, period.to_numpy(), mes.to_numpy())[0]
 
 

@@ -18,6 +18,7 @@ THRESHOLD_QUANTILE = 0.75
 # Times pyabc's default covariance, which is so narrow that a few particles take most of the weight.
 KERNEL_SCALING = 5.0
 _GENERATIONS_PER_PARAMETER = 100
+_MOST_POPULATIONS = 6
 _DRAWS_PER_PARTICLE = 8
 
 
@@ -47,7 +48,7 @@ def fit_abc(
         population_size=settings.particles,
         transitions=pyabc.MultivariateNormalTransition(scaling=KERNEL_SCALING),
         eps=pyabc.QuantileEpsilon(initial_epsilon=np.finfo(float).max, alpha=THRESHOLD_QUANTILE, weighted=False),
-        sampler=BatchSampler(prior, distance, rng),
+        sampler=(sampler := BatchSampler(prior, distance, rng)),
     )
     history = MemoryHistory()
     smc.x_0, smc.history = {}, history
@@ -57,15 +58,21 @@ def fit_abc(
 
     record = history.get_all_populations()
     acceptance = settings.particles / record["samples"]
-    effective = record["effective_particles"].iloc[-1]
     if acceptance.iloc[-1] >= settings.min_acceptance and record["epsilon"].iloc[-1] > 0:
         raise ConvergenceError(f"ABC still accepts {acceptance.iloc[-1]:.1%} after {len(record)} generations")
-    if effective < 30:
+    # One particle in a far tail can take much of the weight. Then more are drawn at the last threshold.
+    vectors, weights = history.particles.to_numpy(), history.weights / (history.weights**2).sum()
+    while weights.sum() < settings.particles / 2 and len(vectors) < _MOST_POPULATIONS * settings.particles:
+        most = settings.particles / settings.min_acceptance
+        more, share, _ = sampler.draw(settings.particles, smc.transitions[0], record["epsilon"].iloc[-1], most)
+        # Each population counts by its effective size, which is then the sum of its weights.
+        vectors, weights = np.vstack([vectors, more]), np.append(weights, share / (share**2).sum())
+    if (effective := weights.sum()) < 30:
         raise ConvergenceError(f"ABC ends with only {effective:.0f} effective particles; raise abc.particles")
     # Systematic resampling, which adds almost no noise.
     count = _DRAWS_PER_PARTICLE * settings.particles
-    chosen = np.searchsorted(np.cumsum(history.weights)[:-1], (np.arange(count) + rng.random()) / count)
-    posterior = posterior_dataset(model, history.particles.to_numpy()[rng.permutation(chosen)][None], boxes)
+    chosen = np.searchsorted(np.cumsum(weights)[:-1] / effective, (np.arange(count) + rng.random()) / count)
+    posterior = posterior_dataset(model, vectors[rng.permutation(chosen)][None], boxes)
     for values in posterior.values():
         values.attrs["effective_samples"] = float(effective)
     return posterior.assign_attrs(

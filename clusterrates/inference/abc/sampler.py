@@ -28,6 +28,14 @@ class BatchSampler(pyabc.sampler.Sampler):
     ) -> pyabc.Sample:
         kernel = ana_vars.transitions[0] if t > 0 else None
         threshold = np.finfo(float).max if all_accepted else float(ana_vars.eps(t))
+        vectors, weights, distances = self.draw(n, kernel, threshold, max_eval)
+        sample = self._create_empty_sample()
+        for vector, weight, distance in zip(vectors.tolist(), weights.tolist(), distances.tolist(), strict=True):
+            sample.append(pyabc.Particle(0, dict(zip(self.prior.names, vector, strict=True)), weight, {}, distance))
+        return sample
+
+    def draw(self, n: int, kernel: Any, threshold: float, max_eval: float) -> tuple[Array, Array, Array]:
+        """Accepted vectors, with their normalised weights and their distances. With no kernel the prior proposes."""
         vectors, distances = np.empty((0, len(self.prior.names))), np.empty(0)
         self.nr_evaluations_ = 0
         while len(vectors) < n:
@@ -40,10 +48,7 @@ class BatchSampler(pyabc.sampler.Sampler):
             vectors, distances = np.vstack([vectors, proposals[accepted]]), np.append(distances, measured[accepted])
             self.nr_evaluations_ += int(accepted[-1] + 1) if len(vectors) == n else len(proposals)
         weights = np.ones(n) if kernel is None else 1 / _proposal_density(kernel, vectors)
-        sample = self._create_empty_sample()
-        for vector, weight, distance in zip(vectors.tolist(), weights.tolist(), distances.tolist(), strict=True):
-            sample.append(pyabc.Particle(0, dict(zip(self.prior.names, vector, strict=True)), weight, {}, distance))
-        return sample
+        return vectors, weights / weights.sum(), distances
 
     def _propose(self, kernel: Any, count: int) -> Array:
         shape = (count, len(self.prior.names))
