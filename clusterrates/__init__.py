@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from clusterrates.config import Config
-    from clusterrates.config_file import load_config
+    from clusterrates.config.files import load_config
+    from clusterrates.config.settings import Config
     from clusterrates.errors import ClusterratesError
     from clusterrates.populations.base import Population
     from clusterrates.report.results import Results
@@ -30,12 +30,12 @@ __all__ = [
 # Imported on first use, so that the command line starts at once.
 _MODULES = {
     "ClusterratesError": "errors",
-    "Config": "config",
+    "Config": "config.settings",
     "Parameter": "sampling.parameters",
     "Population": "populations.base",
     "Results": "report.results",
     "calibrate": "workflow.calibration",
-    "load_config": "config_file",
+    "load_config": "config.files",
     "open_results": "workflow.results",
     "redraw": "workflow.driver",
     "run": "workflow.driver",

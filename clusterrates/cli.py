@@ -12,7 +12,7 @@ from clusterrates.errors import ClusterratesError, InputError
 from clusterrates.workflow.interrupts import Stopped
 
 if TYPE_CHECKING:
-    from clusterrates.config import Config
+    from clusterrates.config.settings import Config
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -101,7 +101,7 @@ def _parser() -> ArgumentParser:
 
 def _checked(options: Namespace) -> "Config":
     """The config. It and the cluster are checked before the slow imports."""
-    from clusterrates.config_file import load_config
+    from clusterrates.config.files import load_config
     from clusterrates.workflow.profile import read_cluster
 
     config = load_config(options.config, seed=options.seed)
@@ -140,7 +140,7 @@ def _calibrate(options: Namespace) -> None:
 
 def _vet(options: Namespace) -> None:
     """Run the Robovetter on a table of metrics."""
-    from clusterrates.config_file import load_thresholds
+    from clusterrates.config.files import load_thresholds
 
     thresholds = load_thresholds(options.thresholds)
     if options.out.resolve() == options.input.resolve():
@@ -155,7 +155,7 @@ def _vet(options: Namespace) -> None:
 
 def _fetch(options: Namespace) -> None:
     """Download a config's inputs, and check them."""
-    from clusterrates.config_file import load_config
+    from clusterrates.config.files import load_config
 
     config = load_config(options.config)
     from clusterrates.workflow.driver import read_inputs
@@ -180,7 +180,7 @@ def _status(options: Namespace) -> None:
 
 def _init(options: Namespace) -> None:
     """Write a commented starter config."""
-    from clusterrates.config_file import bundled
+    from clusterrates.config.files import bundled
 
     if options.file.exists():
         raise InputError(f"{options.file} already exists. Give another name.")

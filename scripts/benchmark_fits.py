@@ -15,14 +15,14 @@ import pandas as pd
 from peers import EXAMPLE_STAR, cpu_seconds, time_keplerports
 
 from clusterrates.arrays import Array
-from clusterrates.completeness.efficiency import MES_NODES
-from clusterrates.completeness.star_sum import sum_stars
-from clusterrates.config import Config
+from clusterrates.config.settings import Config
 from clusterrates.kepler.detection_tables import read_detection_tables
-from clusterrates.kepler.fits import file_names
+from clusterrates.kepler.noise_cache import prepare_noise
+from clusterrates.kepler.noise_tables import file_names
 from clusterrates.simulation.stars import simulate_stars
+from clusterrates.transit.efficiency import MES_NODES
+from clusterrates.transit.star_sum import sum_stars
 from clusterrates.vetting.surfaces import COMPLETENESS_FORM
-from clusterrates.workflow.noise_cache import prepare_noise
 
 PERIOD, RADIUS = np.linspace(50, 400, 57), np.linspace(0.75, 2.5, 61)
 

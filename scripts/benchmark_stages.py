@@ -18,16 +18,16 @@ from threadpoolctl import threadpool_limits
 
 from clusterrates.analysis.vetting import fit_vetting, make_case
 from clusterrates.arrays import Array
-from clusterrates.completeness import kernel
-from clusterrates.completeness.efficiency import FIRST_MES, MES_STEP
-from clusterrates.completeness.star_sum import add_sums, sum_samples, sum_stars
-from clusterrates.config import ABC
-from clusterrates.config_file import load_config
+from clusterrates.config.files import load_config
+from clusterrates.config.settings import ABC
 from clusterrates.inference.abc.fit import fit_abc
 from clusterrates.inference.poisson import BATCH, WALKERS, WEIGHTING, fit_poisson, log_likelihood
 from clusterrates.inference.problem import Case
-from clusterrates.inputs.grids import domain_grid
-from clusterrates.inputs.survey import StarSurvey, Survey
+from clusterrates.loading.grids import domain_grid
+from clusterrates.loading.survey import StarSurvey, Survey
+from clusterrates.transit import kernel
+from clusterrates.transit.efficiency import FIRST_MES, MES_STEP
+from clusterrates.transit.star_sum import add_sums, sum_samples, sum_stars
 from clusterrates.vetting.candidates import select_candidates
 from clusterrates.workflow.driver import read_inputs
 from clusterrates.workflow.star_steps import BLOCK_STARS

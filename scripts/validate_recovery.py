@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import clusterrates
-from clusterrates.inputs.plugins import MODELS
+from clusterrates.loading.plugins import MODELS
 
 EXAMPLES = Path(__file__).parents[1] / "docs/examples"
 

@@ -11,13 +11,13 @@ from archive_layouts import HOURS, berger, fits_file, for_star, ipac, robovetter
 from astropy.io import fits
 from scipy import stats
 
-from clusterrates.completeness.noise import cdpp_noise
 from clusterrates.kepler.columns import ALIASES
 from clusterrates.kepler.robovetter import METRICS, vet
 from clusterrates.kepler.thresholds import DR25
 from clusterrates.simulation.stars import simulate_stars
 from clusterrates.simulation.survey import simulate_observed, simulate_vetting_sets
-from clusterrates.survey.tables import CDPP
+from clusterrates.tables.standard import CDPP
+from clusterrates.transit.noise import cdpp_noise
 
 TRUE_F0 = 2.0
 RUNS = {"injected": "inj1", "inverted": "inv", "scrambled_1": "scr1", "scrambled_2": "scr2", "scrambled_3": "scr3"}

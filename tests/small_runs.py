@@ -17,7 +17,7 @@ import pytest
 from distributed import Client, Security
 
 import clusterrates
-from clusterrates.workflow.store import Store
+from clusterrates.store.groups import Store
 
 ROOT = Path(clusterrates.__file__).parents[1]
 ENVIRONMENT = {"PYTHONPATH": str(ROOT), "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}

@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from clusterrates.arrays import cell_edges
-from clusterrates.config import ABC, Poisson
+from clusterrates.config.settings import ABC, Poisson
 from clusterrates.inference.abc.fit import fit_abc
 from clusterrates.inference.abc.kernel import anderson_darling, draw_detections
 from clusterrates.inference.poisson import fit_poisson
-from clusterrates.inputs.plugins import MODELS
+from clusterrates.loading.plugins import MODELS
 from clusterrates.populations.binned import Binned
 from clusterrates.populations.separable import PowerLaw
 

@@ -7,12 +7,25 @@ from conftest import ROOT
 PACKAGE = ROOT / "clusterrates"
 # Each may import only those before it. kepler.thresholds is a table of numbers that the config needs.
 LAYERS = [
-    *("errors", "arrays", "config", "config_file", "survey", "sampling", "completeness", "kepler", "vetting"),
+    *(
+        "errors",
+        "arrays",
+        "config",
+        "constants",
+        "steps",
+        "store",
+        "tables",
+        "sampling",
+        "transit",
+        "survey",
+        "kepler",
+        "vetting",
+    ),
     *(
         "populations",
         "inference",
         "simulation",
-        "inputs",
+        "loading",
         "analysis",
         "report",
         "workflow",
@@ -46,4 +59,4 @@ def test_imports_run_one_way():
 def test_only_workflow_knows_dask_and_zarr():
     assert {
         layer for layer, name in imports() if name.split(".")[0] in ("dask", "distributed", "dask_jobqueue", "zarr")
-    } == {"workflow"}
+    } == {"workflow", "store", "kepler"}

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import clusterrates
-from clusterrates.completeness.efficiency import MES_NODES, PerStarEfficiency, gamma_efficiency
 from clusterrates.errors import InputError
+from clusterrates.transit.efficiency import MES_NODES, PerStarEfficiency, gamma_efficiency
 from clusterrates.workflow.calibration import calibration_plan
 from clusterrates.workflow.driver import carry_out, read_inputs
 

@@ -14,6 +14,7 @@ from small_runs import ENVIRONMENT, ROOT, tables
 
 from clusterrates.cli import main
 from clusterrates.errors import ClusterError, InputError
+from clusterrates.steps import Step
 from clusterrates.workflow import graph
 from clusterrates.workflow.clusters import choose_workers
 from clusterrates.workflow.driver import store_in
@@ -21,7 +22,6 @@ from clusterrates.workflow.profile import read_cluster
 from clusterrates.workflow.scheduler import key_files, write_keys
 from clusterrates.workflow.slurm import jobqueue
 from clusterrates.workflow.slurm.queue import JobState
-from clusterrates.workflow.steps import Step
 from clusterrates.workflow.workers import DRIVERS_CODE
 
 analysis = small_runs.analysis

@@ -4,14 +4,14 @@ import pytest
 from scipy import integrate, stats
 
 from clusterrates.analysis.instellation import group_stars, sum_by_instellation
-from clusterrates.completeness import transit
-from clusterrates.completeness.efficiency import MES_NODES, GammaEfficiency
-from clusterrates.completeness.noise import binomial_window, cdpp_noise
-from clusterrates.completeness.smearing import SLOPE_NODES, smearing_matrices, smearing_shape
-from clusterrates.completeness.star_sum import add_sums, sum_samples, sum_stars
-from clusterrates.config import HabitableZone
+from clusterrates.config.settings import HabitableZone
 from clusterrates.simulation.stars import simulate_stars
-from clusterrates.survey.tables import CDPP, DURATIONS, LIMB_DARKENING
+from clusterrates.tables.standard import CDPP, DURATIONS, LIMB_DARKENING
+from clusterrates.transit import geometry as transit
+from clusterrates.transit.efficiency import MES_NODES, GammaEfficiency
+from clusterrates.transit.noise import binomial_window, cdpp_noise
+from clusterrates.transit.smearing import SLOPE_NODES, smearing_matrices, smearing_shape
+from clusterrates.transit.star_sum import add_sums, sum_samples, sum_stars
 
 PERIOD, RADIUS = np.array([20.0, 100, 365, 600]), np.array([0.8, 1.5, 2.5, 8])
 

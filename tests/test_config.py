@@ -9,12 +9,12 @@ from conftest import ROOT
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clusterrates import config as sections
-from clusterrates.config_file import load_config, load_thresholds
+from clusterrates.config import settings as sections
+from clusterrates.config.files import load_config, load_thresholds
 from clusterrates.errors import InputError
 from clusterrates.kepler.thresholds import NAMED_THRESHOLDS
 
-SECTIONS = [kind for kind in vars(sections).values() if isinstance(kind, type) and issubclass(kind, sections.Section)]
+SECTIONS = list(sections.Section.__subclasses__())
 KEYS = sorted({key for kind in SECTIONS for key in kind.model_fields})
 TEXT = 'title = "Café"\n[catalogs.a]\nthresholds = "fpwg"\n[domain]\nperiod = [10, 100.5]\n'
 scalars = st.booleans() | st.integers() | st.floats() | st.text(max_size=8)

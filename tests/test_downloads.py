@@ -9,7 +9,7 @@ import pytest
 from conftest import ROOT
 from loopback import go_direct, mirrors, no_network, serving
 
-from clusterrates.config import Config, Downloads
+from clusterrates.config.settings import Config, Downloads
 from clusterrates.errors import InputError
 from clusterrates.kepler import addresses
 from clusterrates.kepler.downloads import fetch_inputs, input_paths

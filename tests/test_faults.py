@@ -12,8 +12,8 @@ import small_runs
 from small_runs import assert_refuses_strangers, assert_tuned, is_gone, listening, stamps, started, tables, wait_for
 
 from clusterrates.errors import StoreError
+from clusterrates.store.groups import Store
 from clusterrates.workflow.status import status
-from clusterrates.workflow.store import Store
 
 analysis, gate = small_runs.analysis, small_runs.gate
 

@@ -8,13 +8,13 @@ from archive_layouts import HOURS
 from astropy.io import fits
 from scipy.interpolate import interp1d
 
-from clusterrates.completeness import transit
-from clusterrates.completeness.star_sum import sum_stars
-from clusterrates.config import Config
+from clusterrates.config.settings import Config
 from clusterrates.kepler.detection_tables import read_detection_tables
-from clusterrates.kepler.fits import PERIODS, sample
-from clusterrates.survey.tables import LIMB_DARKENING
-from clusterrates.workflow.noise_cache import prepare_noise
+from clusterrates.kepler.noise_cache import prepare_noise
+from clusterrates.kepler.noise_tables import PERIODS, sample
+from clusterrates.tables.standard import LIMB_DARKENING
+from clusterrates.transit import geometry as transit
+from clusterrates.transit.star_sum import sum_stars
 
 STAR = pd.DataFrame(
     {"star_id": [3429335], "radius": 0.798, "logg": 4.578, "data_span": 1458.93, "duty_cycle": 0.874}

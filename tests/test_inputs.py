@@ -8,9 +8,9 @@ import pytest
 import toy
 
 import clusterrates
-from clusterrates.config_file import load_config
+from clusterrates.config.files import load_config
 from clusterrates.errors import InputError
-from clusterrates.inputs.finished import FinishedCatalog
+from clusterrates.loading.finished import FinishedCatalog
 from clusterrates.simulation.stars import simulate_stars
 from clusterrates.vetting import forms
 from clusterrates.workflow.driver import read_inputs

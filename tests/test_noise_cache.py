@@ -10,11 +10,11 @@ from archive_layouts import HOURS, fits_file, for_star
 from dask.base import tokenize
 from loopback import go_direct, mirrors, no_network, serving
 
-from clusterrates.config import Config
+from clusterrates.config.settings import Config
 from clusterrates.errors import StoreError
-from clusterrates.kepler.fits import file_names
-from clusterrates.kepler.fits_files import FitsFiles
-from clusterrates.workflow import noise_cache
+from clusterrates.kepler import noise_cache
+from clusterrates.kepler.noise_files import FitsFiles
+from clusterrates.kepler.noise_tables import file_names
 
 PERIOD = np.linspace(1, 700, 1400)
 

@@ -5,7 +5,7 @@ import toy
 import xarray as xr
 from scipy import integrate, stats
 
-from clusterrates.config import Poisson
+from clusterrates.config.settings import Poisson
 from clusterrates.inference.bootstrap import paired_differences
 from clusterrates.inference.budget import error_budget
 from clusterrates.inference.goodness import information_criteria, predicted_counts

@@ -7,8 +7,8 @@ from conftest import ROOT
 from scipy import integrate
 
 from clusterrates.arrays import cell_edges
-from clusterrates.config import HabitableZone
-from clusterrates.inputs.plugins import MODELS, load_callable
+from clusterrates.config.settings import HabitableZone
+from clusterrates.loading.plugins import MODELS, load_callable
 from clusterrates.populations.habitable_zone import HabitableZonePowerLaw, zone_edges
 from clusterrates.populations.rates import PAPER_RATES, quantities
 from clusterrates.populations.separable import PowerLaw

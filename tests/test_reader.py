@@ -15,10 +15,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clusterrates.errors import InputError
-from clusterrates.survey import files
-from clusterrates.survey.reader import read_ids, read_table
-from clusterrates.survey.schema import Column, Schema
-from clusterrates.survey.tables import EVENT_ID, PERIOD, SCORE, STAR_ID
+from clusterrates.tables import files
+from clusterrates.tables.reader import read_ids, read_table
+from clusterrates.tables.schema import Column, Schema
+from clusterrates.tables.standard import EVENT_ID, PERIOD, SCORE, STAR_ID
 
 COLUMNS = (EVENT_ID, STAR_ID, PERIOD, Column("radius", unit="R_earth"), Column("passed", "flag"), SCORE)
 SCHEMA = Schema("test events", COLUMNS, key=("event_id",))
@@ -275,7 +275,7 @@ def test_rows_and_columns_are_limited(write):
 
 def test_text_tables_do_not_import_astropy(write):
     code = (
-        "import sys; from clusterrates.survey import reader, schema, tables;"
+        "import sys; from clusterrates.tables import reader, schema, standard as tables;"
         "reader.read_table(sys.argv[1], schema.Schema('', (tables.PERIOD,))); sys.exit('astropy' in sys.modules)"
     )
     path = write(AS_SAVED["ipac with blank cells and its own null"])

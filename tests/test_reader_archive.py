@@ -8,9 +8,9 @@ import pytest
 from astropy.io import ascii
 
 from clusterrates.kepler.columns import ALIASES
-from clusterrates.survey import tables
-from clusterrates.survey.reader import read_ids, read_table
-from clusterrates.survey.schema import Schema
+from clusterrates.tables import standard as tables
+from clusterrates.tables.reader import read_ids, read_table
+from clusterrates.tables.schema import Schema
 
 
 def read(path, schema, **options):

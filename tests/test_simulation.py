@@ -6,8 +6,6 @@ import pytest
 from scipy import stats
 from scipy.integrate import trapezoid
 
-from clusterrates.completeness.efficiency import GammaEfficiency
-from clusterrates.completeness.star_sum import sum_stars
 from clusterrates.errors import InputError
 from clusterrates.kepler.columns import ALIASES
 from clusterrates.kepler.robovetter import METRICS, vet
@@ -16,10 +14,12 @@ from clusterrates.simulation.planets import background_rate, transiting_planets
 from clusterrates.simulation.search import search, signals_of_strength
 from clusterrates.simulation.stars import simulate_stars
 from clusterrates.simulation.survey import simulate_labelled, simulate_observed, simulate_vetting_sets
-from clusterrates.survey.reader import read_table
-from clusterrates.survey.tables import EVENTS, PLANETS, STARS
+from clusterrates.tables.reader import read_table
+from clusterrates.tables.standard import EVENTS, PLANETS, STARS
+from clusterrates.transit.efficiency import GammaEfficiency
+from clusterrates.transit.star_sum import sum_stars
 from clusterrates.vetting import surfaces
-from clusterrates.vetting.fits import fit_surfaces
+from clusterrates.vetting.fitting import fit_surfaces
 
 SURVEYS = 12
 

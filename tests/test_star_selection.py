@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from archive_layouts import berger
 
-from clusterrates.config import StarSelection
+from clusterrates.config.settings import StarSelection
 from clusterrates.errors import InputError
 from clusterrates.kepler.stellar import select_stars
 

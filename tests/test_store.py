@@ -8,8 +8,8 @@ import pytest
 import xarray as xr
 
 from clusterrates.errors import StoreError
+from clusterrates.store.groups import FORMAT_VERSION, Store
 from clusterrates.workflow.outputs import Outputs
-from clusterrates.workflow.store import FORMAT_VERSION, Store
 
 DATA = xr.Dataset({"z": ("x", np.arange(1.0, 500)), "a": ((), 2.0)}, attrs={"units": "d"})
 

@@ -4,11 +4,11 @@ import pytest
 from scipy import stats
 from scipy.special import expit
 
-from clusterrates.config import Method
+from clusterrates.config.method import Method
 from clusterrates.errors import InputError
 from clusterrates.vetting import forms, trials
 from clusterrates.vetting.candidates import select_candidates
-from clusterrates.vetting.fits import fit_completeness, fit_false_alarms, fit_surfaces
+from clusterrates.vetting.fitting import fit_completeness, fit_false_alarms, fit_surfaces
 from clusterrates.vetting.residuals import binned_residuals
 from clusterrates.vetting.surfaces import evaluate, false_alarm_reliability
 from clusterrates.vetting.trials import Ranges, Trials

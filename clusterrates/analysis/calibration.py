@@ -9,10 +9,10 @@ import xarray as xr
 
 from clusterrates.analysis.estimators import Estimator
 from clusterrates.analysis.whole_catalog import Recipe, Target
-from clusterrates.config import Config
-from clusterrates.inputs.ledger import Ledger
-from clusterrates.inputs.signals import make_signals
-from clusterrates.inputs.simulated import Universe
+from clusterrates.config.settings import Config
+from clusterrates.loading.ledger import Ledger
+from clusterrates.loading.signals import make_signals
+from clusterrates.loading.simulated import Universe
 
 # The pool's surveys have seeds of their own, apart from those that are fitted.
 POOL_SEEDS = 1_000_000

@@ -7,11 +7,11 @@ import pandas as pd
 import xarray as xr
 
 from clusterrates.arrays import Array
-from clusterrates.completeness.efficiency import MES_NODES, Efficiency
-from clusterrates.completeness.noise import NoiseSource
-from clusterrates.completeness.star_sum import sum_stars
-from clusterrates.completeness.transit import period_at_instellation
-from clusterrates.config import HabitableZone
+from clusterrates.config.settings import HabitableZone
+from clusterrates.transit.efficiency import MES_NODES, Efficiency
+from clusterrates.transit.geometry import period_at_instellation
+from clusterrates.transit.noise import NoiseSource
+from clusterrates.transit.star_sum import sum_stars
 
 # What completeness is taken to be past the longest searched period. "zero" gives the higher rates.
 EXTRAPOLATIONS = ("constant", "zero")

@@ -7,12 +7,13 @@ import pandas as pd
 import xarray as xr
 
 from clusterrates.arrays import Array
-from clusterrates.config import ALL_STARS, Method
+from clusterrates.config.method import Method
+from clusterrates.config.settings import ALL_STARS
 from clusterrates.inference.problem import Case, RadiusErrors
 from clusterrates.kepler.paper import effectiveness_is_constant
 from clusterrates.populations.base import Region
 from clusterrates.vetting import trials
-from clusterrates.vetting.fits import fit_surfaces
+from clusterrates.vetting.fitting import fit_surfaces
 from clusterrates.vetting.surfaces import COMPLETENESS, EFFECTIVENESS, OBSERVED_RATE
 from clusterrates.vetting.trials import Ranges, Trials
 

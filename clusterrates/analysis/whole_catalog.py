@@ -10,12 +10,13 @@ import xarray as xr
 from clusterrates.analysis.estimators import Estimator, run_estimator
 from clusterrates.analysis.vetting import case_trials, fit_vetting, judge, make_case, robovet
 from clusterrates.arrays import Array
-from clusterrates.config import ABC, ALL_STARS, Method, Poisson, Sweep
+from clusterrates.config.method import Method
+from clusterrates.config.settings import ABC, ALL_STARS, Poisson, Sweep
 from clusterrates.inference.abc.fit import fit_abc
 from clusterrates.inference.poisson import WEIGHTING, fit_poisson
 from clusterrates.inference.posterior import summarize
 from clusterrates.inference.problem import RadiusErrors
-from clusterrates.inputs.events import Search
+from clusterrates.loading.events import Search
 from clusterrates.populations.base import Population, Region
 from clusterrates.vetting.candidates import select_candidates
 from clusterrates.vetting.surfaces import SURFACES

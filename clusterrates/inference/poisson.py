@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from clusterrates.arrays import Array
-from clusterrates.config import Poisson
+from clusterrates.config.settings import Poisson
 from clusterrates.errors import ConvergenceError
 from clusterrates.inference.posterior import posterior_dataset
 from clusterrates.inference.problem import Case, Problem

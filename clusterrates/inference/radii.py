@@ -4,8 +4,8 @@ import numpy as np
 from scipy.special import ndtr
 
 from clusterrates.arrays import Array, cell_edges
-from clusterrates.completeness.efficiency import linear_weights
 from clusterrates.inference.problem import Problem
+from clusterrates.transit.efficiency import linear_weights
 
 # True radii are followed this factor beyond the measured ones.
 REACH = 1.6

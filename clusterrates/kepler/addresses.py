@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from clusterrates.config import Downloads
+from clusterrates.config.settings import Downloads
 
 ARCHIVE = "https://exoplanetarchive.ipac.caltech.edu"
 GITHUB = "https://raw.githubusercontent.com"

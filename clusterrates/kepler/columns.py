@@ -1,6 +1,6 @@
 """The archive's names for our columns, by table."""
 
-from clusterrates.survey import tables
+from clusterrates.tables import standard as tables
 
 _IDS = {"star_id": ("kepid", "KIC"), "event_id": ("TCE_ID", "TCE")}
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from clusterrates.completeness.efficiency import MES_NODES, PerStarEfficiency, linear_weights
 from clusterrates.errors import InputError
+from clusterrates.transit.efficiency import MES_NODES, PerStarEfficiency, linear_weights
 
 FILES = (
     "detectEffData_alpha_base_02272017.txt",

@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from clusterrates.config import Config, Section, TableFile
+from clusterrates.config.fields import Section
+from clusterrates.config.settings import Config
+from clusterrates.config.table_file import TableFile
 from clusterrates.errors import InputError
 from clusterrates.kepler import detection_tables
 from clusterrates.kepler.addresses import Address, address_of

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from clusterrates.survey.tables import RATES
+from clusterrates.tables.standard import RATES
 
 CATALOGS = ("dr25", "high_reliability", "high_completeness", "fpwg")
 LABELS = dict(zip(CATALOGS, ("DR25", "High reliability", "High completeness", "FPWG PC"), strict=True))

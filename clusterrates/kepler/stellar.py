@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from clusterrates.config import StarSelection, TableFile
+from clusterrates.config.settings import StarSelection
+from clusterrates.config.table_file import TableFile
 from clusterrates.errors import InputError
 from clusterrates.kepler.columns import STAR_SELECTION_ALIASES
-from clusterrates.survey.reader import read_ids, read_table
-from clusterrates.survey.schema import Column, Schema
-from clusterrates.survey.tables import LIMB_DARKENING, STAR_ID, STARS
+from clusterrates.tables.reader import read_ids, read_table
+from clusterrates.tables.schema import Column, Schema
+from clusterrates.tables.standard import LIMB_DARKENING, STAR_ID, STARS
 
 _FITTED = ("radius", "radius_plus", "radius_minus", "logg", "teff")
 _ISOCHRONE = (

@@ -14,7 +14,7 @@ import requests
 
 from clusterrates.errors import InputError
 from clusterrates.kepler.addresses import Address
-from clusterrates.survey.files import read_content
+from clusterrates.tables.files import read_content
 
 RETRIES = 2
 TIMEOUT = (15, 120)  # seconds to connect, and between bytes

@@ -6,8 +6,8 @@ from typing import ClassVar
 import numpy as np
 
 from clusterrates.arrays import Array
-from clusterrates.completeness.transit import SOLAR_TEFF
-from clusterrates.config import HabitableZone
+from clusterrates.config.settings import HabitableZone
+from clusterrates.constants import SOLAR_TEFF
 from clusterrates.populations.base import Theta
 from clusterrates.populations.separable import Separable
 from clusterrates.populations.shapes import Power, Shape

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from clusterrates.arrays import Array
-from clusterrates.completeness.transit import YEAR
+from clusterrates.constants import YEAR
 from clusterrates.populations.base import Population, Region
 from clusterrates.populations.habitable_zone import HabitableZonePowerLaw
 from clusterrates.populations.separable import RATE_UNIT

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from clusterrates.config import ALL_STARS
+from clusterrates.config.settings import ALL_STARS
 from clusterrates.inference.posterior import max_separation
 
 

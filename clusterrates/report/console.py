@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from clusterrates.config import ALL_STARS
+from clusterrates.config.settings import ALL_STARS
 from clusterrates.report.results import Results
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from clusterrates.config import ALL_STARS, HABITABLE_ZONE
-from clusterrates.inputs.plugins import MODELS
+from clusterrates.config.settings import ALL_STARS, HABITABLE_ZONE
+from clusterrates.loading.plugins import MODELS
 from clusterrates.report import text
 from clusterrates.report.results import Results
 from clusterrates.report.tables import CASE

@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup, escape
 
-from clusterrates.config import Config
+from clusterrates.config.settings import Config
 from clusterrates.report.blocks import Section
 from clusterrates.report.figures.drawing import Drawing
 

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from clusterrates.config import ALL_STARS, Config
+from clusterrates.config.settings import ALL_STARS, Config
 from clusterrates.errors import InputError
 from clusterrates.kepler.paper import LABELS
 

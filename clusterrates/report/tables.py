@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clusterrates.config import ALL_STARS, HABITABLE_ZONE
+from clusterrates.config.settings import ALL_STARS, HABITABLE_ZONE
 from clusterrates.inference.posterior import LEVELS, max_separation, summarize
 from clusterrates.inference.problem import in_region
-from clusterrates.survey.tables import RATES
+from clusterrates.tables.standard import RATES
 from clusterrates.vetting.surfaces import SURFACES
 
 if TYPE_CHECKING:

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from clusterrates.arrays import Array
-from clusterrates.completeness.transit import EARTH_IN_SOLAR_RADII, semi_major_axis
+from clusterrates.constants import EARTH_IN_SOLAR_RADII
 from clusterrates.kepler.robovetter.metrics import DETRENDINGS
 from clusterrates.simulation.traits import draw_traits
+from clusterrates.transit.geometry import semi_major_axis
 
 Columns = dict[str, Array | float]
 

@@ -8,8 +8,8 @@ from scipy.ndimage import maximum_filter
 from scipy.special import expit
 
 from clusterrates.arrays import Array
-from clusterrates.completeness.transit import transit_probability
 from clusterrates.errors import InputError
+from clusterrates.transit.geometry import transit_probability
 
 # d²f/(dP dr) for one star, at paired star rows, periods (d) and radii (Earth radii). NaN where it makes no claim.
 Rate = Callable[[pd.DataFrame, Array, Array], Array]

@@ -9,10 +9,10 @@ import pandas as pd
 from scipy.special import betaincinv, ndtri
 
 from clusterrates.arrays import Array
-from clusterrates.completeness.efficiency import gamma_efficiency
-from clusterrates.completeness.noise import cdpp_noise
-from clusterrates.completeness.smearing import smearing_shape
-from clusterrates.completeness.transit import MES_CORRECTION, central_depth, central_duration
+from clusterrates.transit.efficiency import gamma_efficiency
+from clusterrates.transit.geometry import MES_CORRECTION, central_depth, central_duration
+from clusterrates.transit.noise import cdpp_noise
+from clusterrates.transit.smearing import smearing_shape
 
 MES_THRESHOLD = 7.1
 FEWEST_TRANSITS = 3

@@ -5,8 +5,8 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from clusterrates.arrays import Array
-from clusterrates.completeness.transit import SOLAR_LOGG
-from clusterrates.survey.tables import CDPP, DURATIONS, LIMB_DARKENING
+from clusterrates.constants import SOLAR_LOGG
+from clusterrates.tables.standard import CDPP, DURATIONS, LIMB_DARKENING
 
 MISSION_SPAN = 1458.93  # d
 

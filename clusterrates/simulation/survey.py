@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from clusterrates.completeness.transit import EARTH_RADII_PER_SOLAR_RADIUS
+from clusterrates.constants import EARTH_RADII_PER_SOLAR_RADIUS
 from clusterrates.kepler.robovetter import METRICS
 from clusterrates.simulation.impostors import FPP_SHAPE, false_alarms, obvious_binaries
 from clusterrates.simulation.metrics import measure
 from clusterrates.simulation.planets import Rate, transiting_planets
 from clusterrates.simulation.search import search, signals_of_strength
-from clusterrates.survey.tables import EVENTS
+from clusterrates.tables.standard import EVENTS
 
 # The relative error of the radius ratio that an unknown impact parameter leaves.
 _IMPACT_SCATTER = 0.06

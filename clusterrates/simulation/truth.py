@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from clusterrates.arrays import Array
-from clusterrates.completeness.transit import instellation
 from clusterrates.populations.base import Population, Region
 from clusterrates.populations.rates import quantities, unit
 from clusterrates.populations.separable import RATE_UNIT
+from clusterrates.transit.geometry import instellation
 
 # The model holds this factor beyond the domain's radii, so that planets scatter in as they scatter out.
 _RADIUS_MARGIN = 1.35

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clusterrates.config import Method
+from clusterrates.config.method import Method
 from clusterrates.errors import InputError
 from clusterrates.vetting.surfaces import false_alarm_reliability
 from clusterrates.vetting.trials import accepted

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from clusterrates.arrays import Array
-from clusterrates.config import Method
+from clusterrates.config.method import Method
 from clusterrates.errors import InputError
 
 MAX_MES = 30.0

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 from clusterrates.analysis.calibration import fit_pool_member, fit_survey
 from clusterrates.analysis.instellation import EXTRAPOLATIONS
 from clusterrates.analysis.whole_catalog import Target
-from clusterrates.config import ALL_STARS, HABITABLE_ZONE
-from clusterrates.config_file import ConfigSource, load_config
+from clusterrates.config.files import ConfigSource, load_config
+from clusterrates.config.settings import ALL_STARS, HABITABLE_ZONE
 from clusterrates.errors import InputError
-from clusterrates.inputs.survey import Survey
+from clusterrates.loading.survey import Survey
 from clusterrates.populations.habitable_zone import HabitableZonePowerLaw
 from clusterrates.report.results import Results
+from clusterrates.steps import Step, given, path
 from clusterrates.workflow.driver import Folder, carry_out, read_inputs
 from clusterrates.workflow.plan import Plan
-from clusterrates.workflow.steps import Step, given, path
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -7,15 +7,15 @@ import xarray as xr
 
 from clusterrates.analysis import vetting
 from clusterrates.arrays import Array
-from clusterrates.config import ALL_STARS
+from clusterrates.config.settings import ALL_STARS
 from clusterrates.inference.problem import RadiusErrors
-from clusterrates.inputs import grids
-from clusterrates.inputs.survey import StarSurvey, Survey
+from clusterrates.loading import grids
+from clusterrates.loading.survey import StarSurvey, Survey
 from clusterrates.populations.habitable_zone import HabitableZonePowerLaw
+from clusterrates.steps import Step, given, path, same
 from clusterrates.vetting.candidates import select_candidates
 from clusterrates.vetting.residuals import binned_residuals
 from clusterrates.workflow.star_steps import StarSteps
-from clusterrates.workflow.steps import Step, given, path, same
 
 # The fitted domain; that with a margin of radii; and that with the radii's errors.
 Extent = Literal["domain", "margin", "blurred"]

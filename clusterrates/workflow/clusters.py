@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clusterrates.errors import InputError
+from clusterrates.store.groups import Store
 from clusterrates.workflow.joined import JoinedWorkers
 from clusterrates.workflow.local import LocalWorkers
 from clusterrates.workflow.profile import LOCAL, read_cluster
 from clusterrates.workflow.results import STORE
-from clusterrates.workflow.store import Store
 from clusterrates.workflow.workers import Workers
 
 if TYPE_CHECKING:

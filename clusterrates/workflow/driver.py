@@ -5,22 +5,22 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from clusterrates.config import Config
-from clusterrates.config_file import ConfigSource, load_config
-from clusterrates.inputs.survey import Survey, load_survey
+from clusterrates.config.files import ConfigSource, load_config
+from clusterrates.config.settings import Config
 from clusterrates.kepler.downloads import fetch_inputs
+from clusterrates.kepler.noise_cache import prepare_noise
+from clusterrates.loading.survey import Survey, load_survey
 from clusterrates.report import build, console
 from clusterrates.report.results import Results
+from clusterrates.store.groups import Store
 from clusterrates.workflow import graph
 from clusterrates.workflow.clusters import Cluster, choose_workers
 from clusterrates.workflow.interrupts import unwinding_on_stop
-from clusterrates.workflow.noise_cache import prepare_noise
 from clusterrates.workflow.outputs import Outputs, outputs_key
 from clusterrates.workflow.plan import Plan
 from clusterrates.workflow.profile import LOCAL
 from clusterrates.workflow.record import make_record
 from clusterrates.workflow.results import RECORD, STORE, open_results, save_record
-from clusterrates.workflow.store import Store
 from clusterrates.workflow.workers import Workers
 
 if TYPE_CHECKING:

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 import cloudpickle
-import numpy as np
 from tqdm import tqdm
 
 from clusterrates.errors import ClusterratesError, StoreError
+from clusterrates.steps import Step, walk
+from clusterrates.store.groups import Store
 from clusterrates.workflow import results
-from clusterrates.workflow.steps import Step, replace_steps, walk
-from clusterrates.workflow.store import Store
+from clusterrates.workflow.keys import step_key
 from clusterrates.workflow.workers import Workers
 
 if TYPE_CHECKING:
@@ -35,33 +35,25 @@ class Work:
 
 
 def find_work(store: Store, wanted: Sequence[Step]) -> Work:
-    missing = cache(lambda step: not (step.stored and store.holds(step.name, step.key)))
+    missing = cache(lambda step: not (step.stored and store.holds(step.name, step_key(step))))
     steps = list(walk(wanted, missing))
     return Work([step for step in steps if missing(step)], [step for step in steps if not missing(step)])
-
-
-@dataclass(frozen=True)
-class _Input:
-    position: int
 
 
 class _Task:
     """One step on a worker."""
 
     def __init__(self, store: Store, step: Step) -> None:
-        self.store, self.name, self.key, self.stored = store, step.name, step.key, step.stored
-        self.function, self.seed = step.function, step.seed
-        self.arguments = replace_steps(step.arguments, lambda earlier: _Input(step.inputs.index(earlier)))
+        self.store, self.name, self.key, self.stored = store, step.name, step_key(step), step.stored
+        self.call = step.call
 
     def __call__(self, *inputs: Any) -> Any:
         # Dask repeats the tasks of a lost worker, whose results may already be safe.
         if self.stored:
             with suppress(StoreError):
                 return results.load(self.store, self.name, self.key)
-        arguments = replace_steps(self.arguments, lambda slot: inputs[slot.position], _Input)
-        seeded = {} if self.seed is None else {"rng": np.random.default_rng([self.seed, *self.name.encode()])}
         try:
-            value = self.function(*arguments, **seeded)
+            value = self.call(*inputs)
         except ClusterratesError as error:
             raise type(error)(f"{self.name}: {error}") from None
         if self.stored:
@@ -75,12 +67,12 @@ def compute(workers: Workers, wanted: Sequence[Step], work: Work) -> None:
     pause = 1 if sys.stderr.isatty() else 15
     with tqdm(None, "Computing", len(work.to_store), unit="step", disable=workers.quiet, mininterval=pause) as progress:
         while work.todo:
-            abandoned, before = _attempt(workers, work, progress), {step.key for step in work.to_store}
+            abandoned, before = _attempt(workers, work, progress), {step_key(step) for step in work.to_store}
             workers.store.names()  # so that NFS shows what the workers have added
             work = find_work(workers.store, wanted)
             # Dask gives up on a task after a few lost workers, which pre-emption alone can cause.
             # We give up only when a whole attempt has added nothing.
-            if before <= {step.key for step in work.to_store}:
+            if before <= {step_key(step) for step in work.to_store}:
                 for future in abandoned:
                     workers.result(future)
                 raise StoreError(f"What the workers store does not reach {workers.store.path}. Check its file system.")
@@ -123,15 +115,17 @@ def _graph(workers: Workers, work: Work) -> tuple[dict[str, Any], list[str]]:
     store, attempt = workers.store, uuid4().hex[:8]
 
     def task_key(step: Step) -> str:
-        return f"{step.function.__name__.strip('_')}-{attempt}{step.key}"
+        return f"{step.call.function.__name__.strip('_')}-{attempt}{step_key(step)}"
 
     def task(step: Step, function: Any, inputs: Sequence[Step]) -> Any:
         references = (TaskRef(task_key(earlier)) for earlier in inputs)
         return Task(task_key(step), workers.guard.run, cloudpickle.dumps(function), *references)
 
-    needed = {earlier.key for step in work.todo for earlier in step.inputs}
-    tasks = [task(s, partial(results.load, store, s.name, s.key), ()) for s in work.reused if s.key in needed]
+    needed = {step_key(earlier) for step in work.todo for earlier in step.inputs}
+    tasks = [
+        task(s, partial(results.load, store, s.name, step_key(s)), ()) for s in work.reused if step_key(s) in needed
+    ]
     tasks += [task(step, _Task(store, step), step.inputs) for step in work.todo]
     # Each stands for a stored result, so that Dask can forget the value itself.
-    ends = [Task(f"stored-{attempt}{step.key}", id, TaskRef(task_key(step))) for step in work.to_store]
+    ends = [Task(f"stored-{attempt}{step_key(step)}", id, TaskRef(task_key(step))) for step in work.to_store]
     return {each.key: each for each in tasks + ends}, [str(end.key) for end in ends]

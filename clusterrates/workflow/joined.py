@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from clusterrates.errors import ClusterError
+from clusterrates.store.groups import Store
 from clusterrates.workflow.scheduler import silence
-from clusterrates.workflow.store import Store
 from clusterrates.workflow.workers import Workers
 
 if TYPE_CHECKING:

@@ -9,6 +9,7 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,9 @@ from pydantic import BaseModel
 
 from clusterrates.populations.base import Population
 from clusterrates.sampling.parameters import Prior
+from clusterrates.steps import Step
 
+_STEP_KEYS: WeakKeyDictionary[Step, str] = WeakKeyDictionary()
 PACKAGE = Path(__file__).parents[1]
 NUMERICAL_LIBRARIES = ("numpy", "scipy", "numba", "emcee", "pyabc")
 _PRESENTATION = ("report", "cli.py")
@@ -32,6 +35,13 @@ def code_key(*, presentation: bool = False) -> str:
         if is_code and (path.relative_to(PACKAGE).parts[0] in _PRESENTATION) == presentation:
             digest.update(path.read_bytes())
     return digest.hexdigest()
+
+
+def step_key(step: Step) -> str:
+    """A hash of the code, the step's call and its inputs' keys."""
+    if step not in _STEP_KEYS:
+        _STEP_KEYS[step] = key_of((code_key(), step.call, [step_key(earlier) for earlier in step.inputs]))
+    return _STEP_KEYS[step]
 
 
 def key_of(value: Any) -> str:

@@ -14,10 +14,10 @@ from subprocess import PIPE, Popen
 from typing import TYPE_CHECKING
 
 from clusterrates.errors import ClusterError
+from clusterrates.store.groups import Store
 from clusterrates.workflow import worker_process
 from clusterrates.workflow.keys import code_key
 from clusterrates.workflow.scheduler import serving
-from clusterrates.workflow.store import Store
 from clusterrates.workflow.workers import DRIVERS_CODE, Workers
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from clusterrates.errors import StoreError
+from clusterrates.store.groups import Store
 from clusterrates.workflow.keys import code_key, key_of
-from clusterrates.workflow.store import Store
 
 _MANIFEST = ".clusterrates-files.json"
 

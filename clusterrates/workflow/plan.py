@@ -9,16 +9,16 @@ from clusterrates.analysis import vetting
 from clusterrates.analysis.estimators import run_estimator
 from clusterrates.analysis.instellation import EXTRAPOLATIONS
 from clusterrates.analysis.whole_catalog import Recipe, Target, sweep_catalog, sweep_thresholds
-from clusterrates.config import ALL_STARS, HABITABLE_ZONE, Sweep
+from clusterrates.config.settings import ALL_STARS, HABITABLE_ZONE, Sweep
 from clusterrates.inference import goodness, poisson
 from clusterrates.inference.abc.fit import fit_abc
 from clusterrates.inference.bootstrap import paired_differences
 from clusterrates.inference.budget import error_budget
-from clusterrates.inputs.survey import Survey
+from clusterrates.loading.survey import Survey
 from clusterrates.populations.base import Population
 from clusterrates.populations.habitable_zone import HabitableZonePowerLaw
+from clusterrates.steps import Step, given, path, same
 from clusterrates.workflow.case_steps import CaseSteps
-from clusterrates.workflow.steps import Step, given, path, same
 
 _CORRECTIONS = {False: "uncorrected", True: "corrected"}
 

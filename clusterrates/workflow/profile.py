@@ -8,8 +8,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, Field, TypeAdapter, model_validator
 
-from clusterrates.config import Count, Positive, Section
-from clusterrates.config_file import bundled, read_toml, validated
+from clusterrates.config.fields import Count, Positive, Section
+from clusterrates.config.files import bundled, read_toml, validated
 from clusterrates.errors import InputError
 
 LOCAL = "local"

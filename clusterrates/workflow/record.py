@@ -5,13 +5,13 @@ import platform
 from importlib.metadata import version
 from typing import Any
 
-from clusterrates.config import ALL_STARS
-from clusterrates.inputs.survey import Survey
+from clusterrates.config.settings import ALL_STARS
+from clusterrates.loading.survey import Survey
 from clusterrates.populations.binned import Binned
 from clusterrates.populations.rates import EARTH, is_extrapolated
-from clusterrates.workflow.keys import NUMERICAL_LIBRARIES, code_key
+from clusterrates.steps import walk
+from clusterrates.workflow.keys import NUMERICAL_LIBRARIES, code_key, step_key
 from clusterrates.workflow.plan import Plan
-from clusterrates.workflow.steps import walk
 
 _PACKAGES = ("clusterrates", *NUMERICAL_LIBRARIES, "pandas", "xarray", "zarr", "dask", "distributed", "matplotlib")
 
@@ -22,7 +22,7 @@ def make_record(plan: Plan) -> dict[str, Any]:
     record = {
         "config": survey.config.model_dump(),
         "outputs": [{"name": step.name, **labels} for step, labels in plan.outputs],
-        "keys": {step.name: step.key for step in walk(step for step, _ in plan.outputs) if step.stored},
+        "keys": {step.name: step_key(step) for step in walk(step for step, _ in plan.outputs) if step.stored},
         "input_hashes": survey.ledger.hashes,
         "left_out": list(dict.fromkeys(survey.ledger.left_out)),
         "star_counts": survey.ledger.star_counts,

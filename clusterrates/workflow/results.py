@@ -10,8 +10,8 @@ import xarray as xr
 
 from clusterrates.errors import StoreError
 from clusterrates.report.results import Results
+from clusterrates.store.groups import Store
 from clusterrates.workflow.keys import key_of
-from clusterrates.workflow.store import Store
 
 STORE, RECORD = "results.zarr", "run"
 _TABLE = "clusterrates_table"

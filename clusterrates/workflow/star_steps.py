@@ -5,13 +5,13 @@ from dataclasses import replace
 from functools import cached_property
 
 from clusterrates.analysis.instellation import group_stars, sum_by_instellation
-from clusterrates.completeness.noise import NoiseSource
-from clusterrates.completeness.star_sum import add_sums, sum_samples
-from clusterrates.config import HabitableZone
-from clusterrates.inputs.survey import StarSurvey
+from clusterrates.config.settings import HabitableZone
+from clusterrates.loading.survey import StarSurvey
 from clusterrates.populations.base import Points
-from clusterrates.survey.tables import CDPP, STARS
-from clusterrates.workflow.steps import Step, given, path
+from clusterrates.steps import Step, given, path
+from clusterrates.tables.standard import CDPP, STARS
+from clusterrates.transit.noise import NoiseSource
+from clusterrates.transit.star_sum import add_sums, sum_samples
 
 # Blocks do not depend on the number of workers, so neither do the sums.
 BLOCK_STARS = 4096

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
-from clusterrates.config import Config
+from clusterrates.config.settings import Config
 from clusterrates.errors import InputError, StoreError
-from clusterrates.inputs.survey import load_survey
+from clusterrates.kepler.noise_cache import prepare_noise
+from clusterrates.loading.survey import load_survey
 from clusterrates.workflow.clusters import Cluster, choose_workers
 from clusterrates.workflow.driver import store_in
 from clusterrates.workflow.graph import find_work
-from clusterrates.workflow.noise_cache import prepare_noise
 from clusterrates.workflow.outputs import Outputs, outputs_key
 from clusterrates.workflow.plan import Plan
 from clusterrates.workflow.results import open_results

@@ -17,9 +17,9 @@ import cloudpickle
 from tqdm import tqdm
 
 from clusterrates.errors import ClusterError
+from clusterrates.store.groups import Store
+from clusterrates.store.lease import Lease
 from clusterrates.workflow.keys import NUMERICAL_LIBRARIES, PACKAGE, code_key
-from clusterrates.workflow.lease import Lease
-from clusterrates.workflow.store import Store
 
 if TYPE_CHECKING:
     from distributed import Client, Future

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from clusterrates.config import ABC
+from clusterrates.config.settings import ABC
 from clusterrates.errors import ConvergenceError
 from clusterrates.inference.posterior import posterior_dataset
 from clusterrates.inference.problem import Case

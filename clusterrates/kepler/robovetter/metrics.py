@@ -8,9 +8,9 @@ import pandas as pd
 
 from clusterrates.arrays import Array
 from clusterrates.errors import InputError
-from clusterrates.survey.reader import read_table
-from clusterrates.survey.schema import Column, Schema
-from clusterrates.survey.tables import EVENT_ID, PERIOD, STAR_ID
+from clusterrates.tables.reader import read_table
+from clusterrates.tables.schema import Column, Schema
+from clusterrates.tables.standard import EVENT_ID, PERIOD, STAR_ID
 
 # Many metrics come twice: from the pipeline's own detrending of the light curve, and from an alternative one.
 DETRENDINGS = ("dv", "alt")

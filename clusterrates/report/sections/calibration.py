@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from clusterrates.config import ALL_STARS
+from clusterrates.config.settings import ALL_STARS
 from clusterrates.report import text
 from clusterrates.report.blocks import Block, Figure, Paragraph, Row, Table
 from clusterrates.report.digest import Digest, select

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from clusterrates.config import ALL_STARS
+from clusterrates.config.settings import ALL_STARS
 from clusterrates.report import text
 from clusterrates.report.blocks import Block, Figure, Omitted, Paragraph, Row, Table
 from clusterrates.report.digest import Digest, select

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from clusterrates.config import ALL_STARS, HABITABLE_ZONE
+from clusterrates.config.settings import ALL_STARS, HABITABLE_ZONE
 from clusterrates.inference.budget import SOURCES
 from clusterrates.report import text
 from clusterrates.report.blocks import Block, Figure, Paragraph, Row, Table

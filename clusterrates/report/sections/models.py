@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from clusterrates.config import ALL_STARS
-from clusterrates.inputs.plugins import MODELS
+from clusterrates.config.settings import ALL_STARS
+from clusterrates.loading.plugins import MODELS
 from clusterrates.report import text
 from clusterrates.report.blocks import Block, Figure, Omitted, Row, Table
 from clusterrates.report.digest import Digest, select

@@ -13,11 +13,11 @@ from subprocess import DEVNULL, STDOUT, Popen, TimeoutExpired
 from distributed import Client
 
 from clusterrates.errors import ClusterError
+from clusterrates.store.groups import Store
 from clusterrates.workflow.profile import Profile
 from clusterrates.workflow.scheduler import serving_alone
 from clusterrates.workflow.slurm.runner import SCHEDULER_FILE
 from clusterrates.workflow.slurm.site import SlurmWorkers
-from clusterrates.workflow.store import Store
 from clusterrates.workflow.worker_process import ENVIRONMENT
 
 

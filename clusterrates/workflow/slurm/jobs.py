@@ -7,13 +7,13 @@ from math import ceil
 from distributed import Client
 
 from clusterrates.errors import ClusterError
+from clusterrates.store.groups import Store
 from clusterrates.workflow.profile import Profile
 from clusterrates.workflow.scheduler import serving
 from clusterrates.workflow.slurm.jobqueue import SLURMCluster
 from clusterrates.workflow.slurm.queue import JobState, job_states
 from clusterrates.workflow.slurm.script import LOG_NAME, Job, job_options
 from clusterrates.workflow.slurm.site import SlurmWorkers
-from clusterrates.workflow.store import Store
 
 # Seconds between calls of squeue. They lengthen while nothing changes, to spare the site's controller.
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.5, 30.0

@@ -11,10 +11,10 @@ import dask
 from distributed import Client, Security
 
 from clusterrates.errors import ClusterError, InputError
+from clusterrates.store.groups import Store
 from clusterrates.workflow.profile import Profile
 from clusterrates.workflow.scheduler import write_keys
 from clusterrates.workflow.slurm import jobqueue  # noqa: F401  (it loads the defaults of Dask's jobqueue settings)
-from clusterrates.workflow.store import Store
 from clusterrates.workflow.worker_process import ANY_LOOPBACK_PORT
 from clusterrates.workflow.workers import Workers
 

@@ -1,0 +1,36 @@
+"""The kinds of value that settings have, and the base of every section."""
+
+from itertools import pairwise
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, field_validator
+
+
+def increasing(values: tuple[float, ...]) -> tuple[float, ...]:
+    if any(low >= high for low, high in pairwise(values)):
+        raise ValueError(f"expected increasing numbers, such as [low, high], got {list(values)}")
+    return values
+
+
+def shorthand(key: str) -> BeforeValidator:
+    """Let a bare value stand for a table that has only this key."""
+    return BeforeValidator(lambda value: value if isinstance(value, dict | BaseModel) else {key: value})
+
+
+Number = Annotated[float, Field(strict=True)]
+Positive = Annotated[Number, Field(gt=0)]
+Count = Annotated[int, Field(strict=True)]
+ScoreCut = Annotated[Number, Field(ge=0, le=1)]
+Range = Annotated[tuple[Positive, Positive], AfterValidator(increasing)]
+Interval = Annotated[tuple[Number, Number], AfterValidator(increasing)]
+Name = Annotated[str, Field(min_length=1, max_length=60, pattern=r"^[^\x00-\x1f]*$")]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _false_for_none(cls, value: Any, info: ValidationInfo) -> Any:
+        """TOML has no null, so `false` turns off whatever is optional."""
+        return None if value is False and cls.model_fields[str(info.field_name)].default is None else value

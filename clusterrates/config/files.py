@@ -1,0 +1,129 @@
+"""Reading a config from TOML, with one message for whatever is wrong in it."""
+
+import tomllib
+from collections.abc import Mapping
+from difflib import get_close_matches
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from clusterrates.config.fields import Section
+from clusterrates.config.settings import Config, Thresholds
+from clusterrates.errors import InputError
+from clusterrates.kepler.thresholds import NAMED_THRESHOLDS
+
+ConfigSource = Config | Mapping[str, Any] | str | PathLike[str] | None
+Value = TypeVar("Value")
+
+_MAX_BYTES = 1_000_000
+
+
+def bundled(folder: str) -> Path:
+    """`configs` or `jobs`. A wheel holds them inside the package, and a checkout beside it."""
+    package = Path(__file__).parents[1]
+    return package / folder if (package / folder).is_dir() else package.parent / folder
+
+
+def load_config(source: ConfigSource = None, *, seed: int | None = None) -> Config:
+    """A config from a file, a built-in config's name, or a mapping. With none, the simulated survey's."""
+    if isinstance(source, Config):
+        where, values = "the config", source.model_dump()
+    elif isinstance(source, Mapping):
+        where, values = "the config", _extended(dict(source), Path.cwd(), ())
+    else:
+        path = _find(source or "simulated", Path())
+        where, values = str(path), _read_chain(path, ())
+    return validated(TypeAdapter(Config), values if seed is None else values | {"seed": seed}, where)
+
+
+def load_thresholds(source: str) -> dict[str, float]:
+    """A named threshold set, or the one in a TOML file."""
+    if source not in NAMED_THRESHOLDS and not Path(source).is_file():
+        raise InputError(f"expected thresholds {', '.join(NAMED_THRESHOLDS)} or a TOML file, got {source!r}")
+    values = source if source in NAMED_THRESHOLDS else read_toml(Path(source))
+    return validated(TypeAdapter(Thresholds), values, source)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > _MAX_BYTES:
+            raise InputError(f"{path} is over the {_MAX_BYTES:,} bytes that a config may have. Is it the right file?")
+        return tomllib.loads(path.read_text("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text, as TOML must be. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}. Correct that line.") from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def validated(kind: TypeAdapter[Value], values: Any, where: str) -> Value:
+    try:
+        return kind.validate_python(values)
+    except ValidationError as error:
+        problems = error.errors()
+        # A misspelt key also shows as a missing one, and the misspelling is the cause.
+        problem = next((found for found in problems if found["type"] == "extra_forbidden"), problems[0])
+        raise InputError(f"{where}: {_describe(problem)}") from None
+
+
+def _describe(problem: Mapping[str, Any]) -> str:
+    # Pydantic also names the member of a union that it tried.
+    place = [str(part) for part in problem["loc"] if not str(part).startswith(("function-", "constrained-", "tuple["))]
+    key = ".".join(place)
+    if problem["type"] == "extra_forbidden":
+        known = {name for section in Section.__subclasses__() for name in section.model_fields}
+        if place[-1] in known:
+            return f"the key {key} is not known in that section. Move it to its own; see docs/configuration.md."
+        close = get_close_matches(place[-1].lower(), known, n=1)
+        return f"unknown key {key}. " + (f"Did you mean {close[0]}?" if close else "Remove it.")
+    if problem["type"] == "missing":
+        return f"{key} is missing. Add it."
+    if problem["type"] == "value_error":
+        return f"{key}{key and ': '}{problem['ctx']['error']}."
+    return f"{key}: {problem['msg'][0].lower()}{problem['msg'][1:]}, got {str(problem['input'])[:60]!r}."
+
+
+def _find(name: str | PathLike[str], folder: Path) -> Path:
+    built_in = {path.stem: path for path in sorted(bundled("configs").glob("*.toml"))}
+    if (folder / name).is_file():
+        return folder / name
+    if path := built_in.get(str(name).removeprefix("configs/").removesuffix(".toml")):
+        return path
+    raise InputError(f"There is no config {folder / name}. Give a TOML file, or one of {', '.join(built_in)}.")
+
+
+def _read_chain(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
+    if path.resolve() in children:
+        raise InputError(f"{path} extends itself. Remove an `extends` line.")
+    return _extended(read_toml(path), path.resolve().parent, (*children, path.resolve()))
+
+
+def _extended(values: dict[str, Any], folder: Path, children: tuple[Path, ...]) -> dict[str, Any]:
+    """The values over those of the config that they extend, with the paths of Python files made absolute."""
+    values = values | {
+        section: _anchored(values[section], folder) for section in ("models", "estimators") if section in values
+    }
+    if "extends" not in values:
+        return values
+    return _merged(_read_chain(_find(str(values.pop("extends")), folder), children), values)
+
+
+def _anchored(value: Any, folder: Path) -> Any:
+    if isinstance(value, dict):
+        return {key: _anchored(inner, folder) for key, inner in value.items()}
+    return str(folder / value) if isinstance(value, str) and ".py:" in value else value
+
+
+def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Tables merge key by key, and `false` removes an inherited table."""
+    merged = dict(base)
+    for key, value in changes.items():
+        if isinstance(base.get(key), dict) and value is False:
+            del merged[key]
+        else:
+            both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
+            merged[key] = _merged(base[key], value) if both_tables else value
+    return merged

@@ -1,0 +1,254 @@
+"""One validated, typed configuration. It imports no science code, so that a mistake is reported at once."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    model_validator,
+)
+
+from clusterrates.config.fields import (
+    Count,
+    Interval,
+    Name,
+    Number,
+    Positive,
+    Range,
+    ScoreCut,
+    Section,
+    increasing,
+    shorthand,
+)
+from clusterrates.config.method import Method
+from clusterrates.config.table_file import File
+from clusterrates.kepler.thresholds import DR25, NAMED_THRESHOLDS
+
+
+def _threshold_set(value: Any) -> Any:
+    """A set's name, or a table of the thresholds that differ from the set named `base`."""
+    changes = {"base": value} if isinstance(value, str) else value
+    if not isinstance(changes, dict):
+        return value
+    changes = {name.lower().removesuffix("_thresh"): number for name, number in changes.items()}
+    base = str(changes.pop("base", "dr25"))
+    if base not in NAMED_THRESHOLDS:
+        raise ValueError(f"expected one of {', '.join(NAMED_THRESHOLDS)}, got {base!r}")
+    if unknown := changes.keys() - DR25.keys():
+        raise ValueError(f"unknown threshold {min(unknown)!r}; expected one of {', '.join(DR25)}")
+    return NAMED_THRESHOLDS[base] | changes
+
+
+# Names that the product itself gives to a sample of stars and to a model.
+ALL_STARS, HABITABLE_ZONE = "all", "habitable_zone"
+
+Edges = Annotated[tuple[Positive, ...], Field(min_length=2, max_length=13), AfterValidator(increasing)]
+Thresholds = Annotated[dict[str, Number], BeforeValidator(_threshold_set)]
+EventKind = Literal["observed", "injected", "inverted", "scrambled"]
+
+
+class StarSelection(Section):
+    """The sample of Bryson et al. 2020, cut from the DR25 and Berger tables. `false` turns a cut off."""
+
+    stellar: File
+    supplement: File | None = None
+    berger2018: File
+    berger2020_inputs: File
+    berger2020: File
+    noisy_targets: str | None = None
+    max_ruwe: Positive | Literal[False] = 1.2
+    min_goodness_of_fit: Positive | Literal[False] = 0.99
+    binary_flags: tuple[Count, ...] | Literal[False] = (0, 2)
+    dwarfs_only: bool = True
+    max_duty_cycle_loss: Positive | Literal[False] = 0.3
+    min_duty_cycle: Positive | Literal[False] = 0.6
+    min_data_span: Positive | Literal[False] = 1000.0
+    complete_search_only: bool = True
+    teff: Range | Literal[False] = (3900.0, 6000.0)
+
+
+class Noise(Section):
+    """Where each star's one-sigma depth and window function come from."""
+
+    source: Literal["cdpp", "fits"] = "cdpp"
+    folder: str = "fits"
+    download: bool = False
+    cache: str = "noise.zarr"
+    if_missing: Literal["stop", "cdpp", "drop"] = "stop"
+
+
+class Downloads(Section):
+    """`mirrors` replaces the start of an address; `addresses` gives one file's whole address or local path."""
+
+    enabled: bool = False
+    mirrors: dict[str, str] = {}
+    addresses: dict[str, str] = {}
+
+
+class Inputs(Section):
+    stars: File | None = None
+    planets: File | None = None
+    fpp: File | None = None
+    detection_tables: str | None = None
+    published: File | None = None
+
+
+class EventSet(Section):
+    """One run of the search. `drop` and `keep` are lists of event ids."""
+
+    kind: EventKind
+    table: File
+    metrics: File | None = None
+    drop: str | None = None
+    keep: str | None = None
+
+
+class Catalog(Section):
+    """A threshold set, ready dispositions by event set, or finished candidates with their completeness."""
+
+    label: Name | None = None
+    thresholds: Thresholds | None = None
+    dispositions: dict[str, File] = {}
+    injection_counts: File | None = None
+    vetting_fits: File | None = None
+    candidates: File | None = None
+    completeness: File | None = None
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if sum(map(bool, (self.thresholds, self.dispositions, self.candidates))) > 1:
+            raise ValueError("give only one of thresholds, dispositions and candidates")
+        if bool(self.candidates) != bool(self.completeness):
+            raise ValueError("candidates and completeness go together; give both")
+        if self.candidates and (self.injection_counts or self.vetting_fits):
+            raise ValueError("finished candidates need no injection_counts or vetting_fits; remove them")
+        return self
+
+
+class Box(Section):
+    period: Range
+    radius: Range
+
+
+class Domain(Section):
+    """The fitted periods (d) and radii (Earth radii), and the grid that covers them."""
+
+    period: Range = (50.0, 400.0)
+    radius: Range = (0.75, 2.5)
+    spacing: Literal["log", "linear"] = "log"
+    period_nodes: Annotated[Count, Field(ge=8, le=400)] | None = None
+    radius_nodes: Annotated[Count, Field(ge=8, le=400)] | None = None
+
+
+class Poisson(Section):
+    resamples: Annotated[Count, Field(ge=100, le=20_000)] = 100
+    effective_samples: Annotated[Count, Field(ge=10_000, le=1_000_000)] = 10_000
+    max_steps: Annotated[Count, Field(ge=100, le=1_000_000)] = 40_000
+    bootstrap: Annotated[Count, Field(ge=50, le=10_000)] = 400
+    radius_uncertainty: bool = False
+    radius_errors: Literal["from_light_curve", "independent"] = "from_light_curve"
+    radius_margin: Annotated[Number, Field(ge=0, le=0.5)] = 0.1
+    error_budget: bool = False
+
+
+class ABC(Section):
+    """ABC runs at these score cuts, and not at all if there are none."""
+
+    score_cuts: tuple[ScoreCut, ...] = ()
+    particles: Annotated[Count, Field(ge=100, le=20_000)] = 500
+    min_acceptance: Annotated[Number, Field(ge=1e-4, le=0.1)] = 0.005
+
+
+class Model(Section):
+    """`kind` is a built-in model's name, "FILE.py:CLASS" or, from Python, the class itself."""
+
+    kind: Any = "power_law"
+    period_edges: Edges | None = None
+    radius_edges: Edges | None = None
+    priors: dict[str, Interval] = {}
+
+
+Cut = dict[str, Interval | tuple[str, ...]]
+
+
+class HabitableZone(Section):
+    """The fitted instellations (Earth's) and radii, and the radii and temperatures (K) of the quoted rate."""
+
+    instellation: Range = (0.2, 2.2)
+    radius: Range = (0.5, 2.5)
+    rate_radius: Range = (0.5, 1.5)
+    rate_teff: Range = (4800.0, 6300.0)
+    longest_period: Positive = 500.0
+
+    @model_validator(mode="after")
+    def _within_kopparapu(self) -> Self:
+        if self.rate_teff[0] < 2600 or self.rate_teff[1] > 7200:
+            raise ValueError("rate_teff must lie within 2600 to 7200 K, where the zone's edges are defined")
+        return self
+
+
+class Sweep(Section):
+    """Catalogs along the line from `strict` to `lenient`, scattered about it by this share of its length."""
+
+    catalogs: Annotated[Count, Field(ge=2, le=5000)] = 200
+    strict: Thresholds = NAMED_THRESHOLDS["high_reliability"]
+    lenient: Thresholds = NAMED_THRESHOLDS["high_completeness"]
+    scatter: Annotated[Number, Field(ge=0, le=1)] = 0.1
+
+
+class Simulation(Section):
+    """A simulated survey in place of input files. `truth` overrides the model's starting values."""
+
+    stars: Annotated[Count, Field(ge=2000, le=2_000_000)] = 57_015
+    model: str | None = None
+    truth: dict[str, Number] = {}
+    subsample_scale: dict[str, Positive] = {}
+
+
+class Config(Section):
+    title: str = "Occurrence rates"
+    note: str = ""
+    seed: Annotated[Count, Field(ge=0, lt=2**63)] = 1
+    score_cuts: Annotated[tuple[ScoreCut, ...], Field(min_length=1), AfterValidator(increasing)] = (0.0,)
+    simulation: Simulation | None = None
+    inputs: Inputs = Field(default_factory=Inputs)
+    star_selection: StarSelection | None = None
+    star_cuts: Cut = {}
+    noise: Noise = Field(default_factory=Noise)
+    downloads: Downloads = Field(default_factory=Downloads)
+    events: dict[Name, EventSet] = {}
+    catalogs: Annotated[dict[Name, Catalog], Field(min_length=1, max_length=12)]
+    domain: Domain = Field(default_factory=Domain)
+    method: Method = Field(default_factory=Method)
+    poisson: Poisson = Field(default_factory=Poisson)
+    abc: ABC = Field(default_factory=ABC)
+    models: Annotated[dict[Name, Annotated[Model, shorthand("kind")]], Field(min_length=1)] = Field(
+        default_factory=lambda: {"power_law": Model()}
+    )
+    rates: dict[Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,39}$")], Box] = {}
+    subsamples: Annotated[dict[Name, Cut], Field(max_length=12)] = {}
+    habitable_zone: HabitableZone | None = None
+    sweep: Sweep | None = None
+    estimators: dict[Name, Any] = {}
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if missing := set(self.abc.score_cuts) - set(self.score_cuts):
+            raise ValueError(f"abc.score_cuts has {min(missing)}, which is not in score_cuts; add it there")
+        if self.inputs.stars and self.star_selection:
+            raise ValueError("inputs.stars and star_selection both give the stars; remove one")
+        if self.simulation and (self.inputs.stars or self.inputs.planets or self.star_selection or self.events):
+            raise ValueError("simulation makes its own stars, planets and events; remove it or those inputs")
+        if ALL_STARS in self.subsamples or HABITABLE_ZONE in self.models or {"poisson", "abc"} & self.estimators.keys():
+            raise ValueError(
+                "the subsample 'all', model 'habitable_zone' and estimators 'poisson' and 'abc' are built in"
+            )
+        kinds = [events.kind for events in self.events.values()]
+        if kinds.count("observed") > 1:
+            raise ValueError("only one event set can be of kind 'observed'")
+        for section in ("catalogs", "models", "subsamples", "estimators", "events"):
+            names = getattr(self, section)
+            if len({name.casefold() for name in names}) < len(names):
+                raise ValueError(f"two names under {section} differ only in case; rename one")
+        return self

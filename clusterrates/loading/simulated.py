@@ -1,0 +1,68 @@
+"""A simulated survey's tables, in place of files."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from clusterrates.config.settings import HABITABLE_ZONE, Config, Simulation
+from clusterrates.errors import InputError
+from clusterrates.kepler.robovetter import METRICS, vet
+from clusterrates.kepler.thresholds import DR25
+from clusterrates.loading.events import Search, make_search
+from clusterrates.loading.ledger import Ledger
+from clusterrates.loading.stars import passes
+from clusterrates.populations.base import Population
+from clusterrates.populations.habitable_zone import HabitableZonePowerLaw
+from clusterrates.simulation.stars import simulate_stars
+from clusterrates.simulation.survey import simulate_observed, simulate_vetting_sets
+from clusterrates.simulation.truth import SCALE, Truth
+from clusterrates.tables.standard import EVENTS
+
+
+@dataclass(frozen=True)
+class Universe:
+    """The stars and the true population, which any number of surveys can observe."""
+
+    stars: pd.DataFrame
+    model_name: str
+    truth: Truth
+
+    def observe(
+        self, config: Config, star_ids: pd.Series, seed: int, ledger: Ledger
+    ) -> tuple[pd.DataFrame, dict[str, Search]]:
+        """One survey's transit fits and its observed search."""
+        events, planets = simulate_observed(self.stars, self.truth.rate, np.random.default_rng([seed, 1]))
+        if config.method.candidate_score == "reference":
+            planets["score"] = vet(events, DR25, config.method.score_draws, config.seed)["score"]
+        return planets, _searches({"observed": events}, star_ids, ledger)
+
+    def vetting_searches(self, star_ids: pd.Series, seed: int, ledger: Ledger) -> dict[str, Search]:
+        """One survey's injected, inverted and scrambled searches."""
+        return _searches(simulate_vetting_sets(self.stars, np.random.default_rng([seed, 2])), star_ids, ledger)
+
+
+def make_universe(settings: Simulation, config: Config, models: dict[str, Population]) -> Universe:
+    choices = dict(models)
+    if config.habitable_zone:
+        choices[HABITABLE_ZONE] = HabitableZonePowerLaw(config.habitable_zone)
+    name = settings.model or next(iter(models))
+    if name not in choices:
+        raise InputError(f"simulation.model: expected one of {', '.join(choices)}, got {name!r}.")
+    starts = {parameter.name: parameter.start for parameter in choices[name].parameters}
+    for key in settings.truth.keys() - starts.keys():
+        raise InputError(f"simulation.truth.{key}: the model's parameters are {', '.join(starts)}. Use one of them.")
+    stars = simulate_stars(settings.stars, np.random.default_rng([config.seed, 0])).assign(**{SCALE: 1.0})
+    for sample, scale in settings.subsample_scale.items():
+        if sample not in config.subsamples:
+            raise InputError(f"simulation.subsample_scale.{sample} names no subsample. Add subsamples.{sample}.")
+        stars.loc[passes(stars, config.subsamples[sample], f"subsamples.{sample}"), SCALE] *= scale
+    return Universe(stars, name, Truth(choices[name], np.array(list((starts | settings.truth).values()))))
+
+
+def _searches(sets: dict[str, pd.DataFrame], star_ids: pd.Series, ledger: Ledger) -> dict[str, Search]:
+    events, metrics = ([column.name for column in schema.columns] for schema in (EVENTS, METRICS))
+    return {
+        name: make_search(name.partition("_")[0], table[events], table[metrics], star_ids, f"simulated {name}", ledger)
+        for name, table in sets.items()
+    }

@@ -1,0 +1,145 @@
+"""The tables that every stage agrees on."""
+
+from clusterrates.tables.schema import Column, Schema
+
+# Transit durations, in hours, at which a star's noise is tabulated.
+DURATIONS = (1.5, 2.0, 2.5, 3.0, 3.5, 4.5, 5.0, 6.0, 7.5, 9.0, 10.5, 12.0, 12.5, 15.0)
+CDPP = tuple(f"cdpp_{hours:04.1f}".replace(".", "p") for hours in DURATIONS)
+LIMB_DARKENING = tuple(f"limb_darkening_{order}" for order in (1, 2, 3, 4))
+
+STAR_ID = Column("star_id", "integer")
+EVENT_ID = Column("event_id", "id")
+PERIOD = Column("period", unit="d", positive=True)
+SCORE = Column("score", required=False, low=0, high=1)
+RADIUS_ERRORS = (
+    Column("radius_plus", unit="R_earth", required=False),
+    Column("radius_minus", unit="R_earth", required=False),
+)
+
+STARS = Schema(
+    "stars",
+    (
+        STAR_ID,
+        Column("radius", unit="R_sun", positive=True),
+        Column("radius_plus", unit="R_sun", required=False),
+        Column("radius_minus", unit="R_sun", required=False),
+        Column("logg", unit="log10(cm/s2)", low=-1, high=9),
+        Column("teff", unit="K", required=False, low=1000, high=100_000),
+        *(Column(name) for name in LIMB_DARKENING),
+        Column("data_span", unit="d", low=0),
+        Column("duty_cycle", low=0, high=1),
+        Column("cdpp_slope_long"),
+        Column("cdpp_slope_short"),
+        *(Column(name, unit="ppm", required=False, low=0) for name in CDPP),
+    ),
+    key=("star_id",),
+)
+
+# Threshold-crossing events, as the search pipeline measured them.
+EVENTS = Schema(
+    "events",
+    (
+        EVENT_ID,
+        STAR_ID,
+        PERIOD,
+        Column("mes", low=0),
+        Column("expected_mes", required=False),
+        Column("radius", unit="R_earth", low=0),
+        Column("radius_ratio", required=False, low=0),
+    ),
+    key=("event_id",),
+)
+
+# One catalog's verdict on each event.
+DISPOSITIONS = Schema(
+    "dispositions",
+    (EVENT_ID, Column("passed", "flag"), SCORE, Column("not_transit_like", "flag", required=False)),
+    key=("event_id",),
+)
+
+# Transit fits of observed events (Kepler's KOIs), named by event_id or by star_id and planet_number.
+PLANETS = Schema(
+    "planets",
+    (
+        STAR_ID,
+        Column("event_id", "id", required=False),
+        Column("planet_number", required=False, low=0),
+        Column("name", "text", required=False),
+        PERIOD,
+        Column("mes", low=0),
+        Column("radius_ratio", low=0),
+        Column("radius_ratio_plus", required=False),
+        Column("radius_ratio_minus", required=False),
+        SCORE,
+        Column("fpp", required=False, low=0, high=1),
+    ),
+)
+
+FPP = Schema(
+    "false-positive probabilities",
+    (Column("name", "text"), Column("period", unit="d", required=False), Column("fpp", low=0, high=1)),
+    key=("name",),
+)
+
+INJECTION_COUNTS = Schema(
+    "injection counts",
+    (
+        Column("period_lo", unit="d", low=0),
+        Column("period_hi", unit="d", low=0),
+        Column("expected_mes_lo", low=0),
+        Column("expected_mes_hi", low=0),
+        Column("recovered", "integer", low=0),
+        Column("passed", "integer", low=0),
+    ),
+    key=("period_lo", "expected_mes_lo"),
+)
+
+VETTING_FITS = Schema(
+    "vetting fits",
+    (
+        Column("catalog", "text"),
+        Column("score_cut", low=0, high=1),
+        Column("surface", "text"),
+        Column("parameter", "text"),
+        Column("median"),
+        Column("plus", required=False),
+        Column("minus", required=False),
+    ),
+    key=("catalog", "score_cut", "surface", "parameter"),
+)
+
+# A finished catalog of any survey.
+CANDIDATES = Schema(
+    "candidates",
+    (
+        EVENT_ID,
+        PERIOD,
+        Column("radius", unit="R_earth", positive=True),
+        *RADIUS_ERRORS,
+        Column("reliability", low=0, high=1),
+        SCORE,
+    ),
+    key=("event_id",),
+)
+
+# The probability of transiting, being detected and passing vetting, summed over the searched stars.
+COMPLETENESS_GRID = Schema(
+    "completeness grid",
+    (PERIOD, Column("radius", unit="R_earth", positive=True), Column("summed_completeness", unit="stars", low=0)),
+    key=("period", "radius"),
+)
+
+RATES = Schema(
+    "published rates",
+    (
+        Column("method", "text"),
+        Column("catalog", "text"),
+        Column("score_cut", low=0, high=1),
+        Column("reliability", "flag"),
+        Column("quantity", "text"),
+        Column("median"),
+        Column("plus", low=0),
+        Column("minus", low=0),
+    ),
+    key=("method", "catalog", "score_cut", "reliability", "quantity"),
+)
