@@ -9,9 +9,10 @@ from clusterrates.errors import InputError
 from clusterrates.vetting import forms, trials
 from clusterrates.vetting.candidates import select_candidates
 from clusterrates.vetting.fitting import fit_completeness, fit_false_alarms, fit_surfaces
+from clusterrates.vetting.ranges import Ranges
 from clusterrates.vetting.residuals import binned_residuals
 from clusterrates.vetting.surfaces import evaluate, false_alarm_reliability
-from clusterrates.vetting.trials import Ranges, Trials
+from clusterrates.vetting.trials import Trials
 
 PAPER, DEFAULT = Method(preset="paper"), Method()
 

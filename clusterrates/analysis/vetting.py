@@ -1,77 +1,23 @@
 """From a catalog's verdicts to its vetting posteriors and its cases."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from clusterrates.arrays import Array
-from clusterrates.config.method import Method
 from clusterrates.config.settings import ALL_STARS
 from clusterrates.inference.problem import Case, RadiusErrors
-from clusterrates.kepler.paper import effectiveness_is_constant
 from clusterrates.populations.base import Region
-from clusterrates.vetting import trials
-from clusterrates.vetting.fitting import fit_surfaces
-from clusterrates.vetting.surfaces import COMPLETENESS, EFFECTIVENESS, OBSERVED_RATE
-from clusterrates.vetting.trials import Ranges, Trials
-
-_VERDICT = ["event_id", "passed", "score", "not_transit_like"]
+from clusterrates.vetting.stages import VERDICT_COLUMNS
 
 
 def robovet(metrics: pd.DataFrame, thresholds: Mapping[str, float], draws: int, seed: int) -> pd.DataFrame:
     """The Robovetter's verdicts, as a table of dispositions."""
     from clusterrates.kepler.robovetter import vet
 
-    return vet(metrics, thresholds, draws, seed).assign(event_id=metrics["event_id"])[_VERDICT]
-
-
-def judge(
-    kinds: Mapping[str, str], events: Mapping[str, pd.DataFrame], verdicts: Mapping[str, pd.DataFrame]
-) -> pd.DataFrame:
-    """The events of every judged search in one table, with their kind and their verdicts."""
-    judged = [
-        events[name].merge(table.reindex(columns=_VERDICT, fill_value=False), on="event_id").assign(kind=kinds[name])
-        for name, table in verdicts.items()
-        if name in events
-    ]
-    return pd.concat(judged, ignore_index=True) if judged else pd.DataFrame()
-
-
-def case_trials(
-    judged: pd.DataFrame,
-    injection_counts: pd.DataFrame | None,
-    surfaces: Sequence[str],
-    score_cut: float,
-    method: Method,
-    ranges: Ranges,
-) -> dict[str, Trials]:
-    """The trials behind each of these surfaces."""
-    from_events = {
-        COMPLETENESS: trials.injection_trials,
-        EFFECTIVENESS: trials.effectiveness_trials,
-        OBSERVED_RATE: trials.observed_trials,
-    }
-    return {
-        surface: trials.counted_injection_trials(injection_counts, method, ranges)
-        if surface == COMPLETENESS and injection_counts is not None and not score_cut
-        else from_events[surface](judged, score_cut, method, ranges)
-        for surface in surfaces
-    }
-
-
-def fit_vetting(
-    trials: dict[str, Trials],
-    given: pd.DataFrame,
-    method: Method,
-    catalog: str,
-    score_cut: float,
-    rng: np.random.Generator,
-) -> xr.Dataset:
-    """The posteriors of V, E and F, in the forms that the method asks for."""
-    constant = {"logistic": False, "constant": True, "paper": effectiveness_is_constant(catalog, score_cut)}
-    return fit_surfaces(trials, given, constant.get(method.effectiveness_form), method.constraint == "cap", rng)
+    return vet(metrics, thresholds, draws, seed).assign(event_id=metrics["event_id"])[VERDICT_COLUMNS]
 
 
 def make_case(

@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from clusterrates.analysis.estimators import Estimator, run_estimator
-from clusterrates.analysis.vetting import case_trials, fit_vetting, judge, make_case, robovet
+from clusterrates.analysis.vetting import make_case, robovet
 from clusterrates.arrays import Array
 from clusterrates.config.method import Method
 from clusterrates.config.settings import ABC, ALL_STARS, Poisson, Sweep
@@ -19,8 +19,9 @@ from clusterrates.inference.problem import RadiusErrors
 from clusterrates.loading.events import Search
 from clusterrates.populations.base import Population, Region
 from clusterrates.vetting.candidates import select_candidates
+from clusterrates.vetting.ranges import Ranges
+from clusterrates.vetting.stages import case_trials, fit_vetting, judge
 from clusterrates.vetting.surfaces import SURFACES
-from clusterrates.vetting.trials import Ranges
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class Recipe:
             {key: self.verdicts(search, thresholds, score_cut) for key, search in searches.items()},
         )
         trials = case_trials(judged, None, SURFACES, score_cut, self.method, self.ranges)
-        return fit_vetting(trials, pd.DataFrame(), self.method, name, score_cut, rng)
+        return fit_vetting(trials, pd.DataFrame(), self.method, rng)
 
     def candidates(
         self,

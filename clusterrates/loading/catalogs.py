@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from clusterrates.config.method import Method
 from clusterrates.config.settings import Catalog, Config
 from clusterrates.errors import InputError
+from clusterrates.kepler.paper import effectiveness_is_constant
 from clusterrates.loading.events import Search, check_judged
 from clusterrates.loading.ledger import Ledger
 from clusterrates.tables import standard as tables
@@ -14,13 +16,15 @@ from clusterrates.vetting.surfaces import COMPLETENESS, EFFECTIVENESS, OBSERVED_
 from clusterrates.vetting.trials import FEWEST_EVENTS
 
 OBSERVED = "observed"
-_KINDS = {COMPLETENESS: {"injected"}, EFFECTIVENESS: {"inverted", "scrambled"}, OBSERVED_RATE: {OBSERVED}}
+KINDS = {COMPLETENESS: {"injected"}, EFFECTIVENESS: {"inverted", "scrambled"}, OBSERVED_RATE: {OBSERVED}}
 
 
 @dataclass(frozen=True)
 class VettedCatalog:
     """`verdicts` by search, or else `thresholds` to make them with. `given` holds any ready parameters by score cut."""
 
+    name: str
+    method: Method
     thresholds: dict[str, float] | None
     verdicts: dict[str, pd.DataFrame]
     observed: str
@@ -29,6 +33,14 @@ class VettedCatalog:
 
     def fitted_surfaces(self, score_cut: float) -> list[str]:
         return [surface for surface in SURFACES if surface not in set(self.given[score_cut]["surface"])]
+
+    def method_at(self, score_cut: float) -> Method:
+        """The method at one score cut, with the form of E looked up if the config asks for the paper's list."""
+        if self.method.effectiveness_form != "paper":
+            return self.method
+        forms = {True: "constant", False: "logistic", None: "auto"}
+        form = forms[effectiveness_is_constant(self.name, score_cut)]
+        return self.method.model_copy(update={"effectiveness_form": form})
 
 
 def read_catalog(
@@ -41,7 +53,9 @@ def read_catalog(
     verdicts = {} if entry.thresholds else _read_verdicts(name, config, searches, observed, ledger)
     fits = ledger.read(entry.vetting_fits, tables.VETTING_FITS) if entry.vetting_fits else None
     given = {cut: _given_parameters(name, entry, fits, cut) for cut in config.score_cuts}
-    catalog = VettedCatalog(entry.thresholds, verdicts, observed, _read_counts(entry, ledger), given)
+    catalog = VettedCatalog(
+        name, config.method, entry.thresholds, verdicts, observed, _read_counts(entry, ledger), given
+    )
     for cut in config.score_cuts:
         for surface in catalog.fitted_surfaces(cut):
             _check_fittable(name, catalog, searches, surface, cut, ledger)
@@ -117,11 +131,11 @@ def _check_fittable(
 ) -> None:
     if surface == COMPLETENESS and catalog.injection_counts is not None and not cut:
         return
-    sets = [key for key, search in searches.items() if search.kind in _KINDS[surface]]
+    sets = [key for key, search in searches.items() if search.kind in KINDS[surface]]
     if not sets:
         raise InputError(
             f"catalogs.{name} has nothing to fit {surface} to at score cut {cut:g}. Give an event set of kind "
-            f"{' or '.join(sorted(_KINDS[surface]))}, or vetting_fits. (injection_counts serve a score cut of 0 only.)"
+            f"{' or '.join(sorted(KINDS[surface]))}, or vetting_fits. (injection_counts serve a score cut of 0 only.)"
         )
     if (count := sum(len(searches[key].events) for key in sets)) < FEWEST_EVENTS:
         raise InputError(

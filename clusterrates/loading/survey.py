@@ -20,11 +20,12 @@ from clusterrates.loading.planets import read_planets
 from clusterrates.loading.plugins import build_models, load_callable
 from clusterrates.loading.signals import make_signals
 from clusterrates.loading.stars import PrepareNoise, StarSample, read_stars, sample_stars
+from clusterrates.loading.vetting_ranges import vetting_ranges
 from clusterrates.populations.base import Population, Region
 from clusterrates.populations.rates import PAPER_RATES
 from clusterrates.tables import standard as tables
 from clusterrates.transit.efficiency import Efficiency, GammaEfficiency
-from clusterrates.vetting.trials import Ranges
+from clusterrates.vetting.ranges import Ranges
 
 if TYPE_CHECKING:
     from clusterrates.loading.simulated import Universe
@@ -109,7 +110,8 @@ def _load_searched(
         _check_candidates(passing, config, f"catalogs.{name}")
     if config.sweep:
         require_metrics(searches, "sweep")
-    ranges = {name: grids.vetting_ranges(config, stars.table, catalogs[name], searches, name) for name in names}
+    needed = grids.needed_ranges(config, stars.table)
+    ranges = {name: vetting_ranges(config.method, catalogs[name], searches, *needed) for name in names}
     return StarSurvey(stars, efficiency, signals, searches, catalogs, ranges, universe)
 
 

@@ -12,6 +12,7 @@ from clusterrates.sampling.optimize import maximize
 from clusterrates.sampling.parameters import Prior
 from clusterrates.vetting.binomial import Binomial, sample_surfaces
 from clusterrates.vetting.forms import COMPLETENESS_FORM, OBSERVED_RATE_FORM
+from clusterrates.vetting.given import with_given
 from clusterrates.vetting.surfaces import COMPLETENESS, EFFECTIVENESS, OBSERVED_RATE, form_of
 from clusterrates.vetting.trials import Trials
 
@@ -27,11 +28,7 @@ def fit_surfaces(
         fits["false_alarms"] = fit_false_alarms(trials[EFFECTIVENESS], trials[OBSERVED_RATE], constant, capped, rng)
     posterior = xr.merge(fits.values(), combine_attrs="drop_conflicts")
     posterior.attrs = {f"{fit}_{name}": value for fit in fits for name, value in fits[fit].attrs.items()}
-    for row in given.itertuples():
-        stated = {"point_estimate": row.median, "given": [row.median, row.plus, row.minus]}
-        draws = np.full((1, posterior.sizes.get("draw", 1)), row.median)
-        posterior[f"{row.surface}_{row.parameter}"] = ("chain", "draw"), draws, stated
-    return posterior.assign_coords({name: np.arange(size) for name, size in posterior.sizes.items()})
+    return with_given(posterior, given)
 
 
 def fit_completeness(trials: Trials, rng: np.random.Generator) -> xr.Dataset:

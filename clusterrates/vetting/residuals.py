@@ -4,13 +4,13 @@ import numpy as np
 import xarray as xr
 
 from clusterrates.vetting.surfaces import evaluate
-from clusterrates.vetting.trials import MAX_MES, Trials
+from clusterrates.vetting.trials import Trials
 
 
 def binned_residuals(posterior: xr.Dataset, trials: dict[str, Trials]) -> xr.Dataset:
     """For each surface and cell of 50 d by 2 in MES: trials, successes, and the fit's mean and variance of those."""
     longest = max(events.period.max() for events in trials.values())
-    edges = np.arange(0, longest + 50, 50), np.arange(0, MAX_MES + 1, 2)
+    edges = np.arange(0, longest + 50, 50), np.arange(0, 31, 2)
     counts = []
     for surface, events in trials.items():
         rate = evaluate(posterior, surface, events.period, events.mes)[0]

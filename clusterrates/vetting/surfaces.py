@@ -1,7 +1,13 @@
-"""Vetting completeness V, false-alarm effectiveness E and observed false-alarm rate F, from their posteriors."""
+"""Vetting completeness V, false-alarm effectiveness E and observed false-alarm rate F, from their posteriors.
+
+A posterior has a variable SURFACE_PARAMETER of shape (chain, draw) for each parameter of a logistic form. Each has
+the attribute `point_estimate`, and `given` if it was not fitted.
+"""
 
 import numpy as np
+import pandas as pd
 import xarray as xr
+from numpy.typing import ArrayLike
 
 from clusterrates.arrays import Array
 from clusterrates.vetting.forms import (
@@ -11,39 +17,99 @@ from clusterrates.vetting.forms import (
     OBSERVED_RATE_FORM,
     Form,
 )
+from clusterrates.vetting.offsets import OFFSET, shifted_share
 
-COMPLETENESS, EFFECTIVENESS, OBSERVED_RATE = SURFACES = ("vetting_completeness", "effectiveness", "observed_rate")
+COMPLETENESS = "vetting_completeness"
+EFFECTIVENESS = "effectiveness"
+OBSERVED_RATE = "observed_rate"
+SURFACES = (COMPLETENESS, EFFECTIVENESS, OBSERVED_RATE)
+PARAMETER_COLUMNS = ["surface", "parameter", "median", "plus", "minus"]
 
 
 def form_of(surface: str, constant: bool) -> Form:
+    """The paper's form for a surface. Only E can be `constant`."""
     if surface == EFFECTIVENESS:
         return CONSTANT_EFFECTIVENESS if constant else LOGISTIC_EFFECTIVENESS
     return COMPLETENESS_FORM if surface == COMPLETENESS else OBSERVED_RATE_FORM
 
 
-def evaluate(posterior: xr.Dataset, surface: str, period: Array, mes: Array, draws: Array | None = None) -> Array:
+def form_in(posterior: xr.Dataset, surface: str) -> Form:
+    """The paper's form that a posterior's parameters belong to."""
+    return form_of(surface, constant=f"{EFFECTIVENESS}_E" in posterior)
+
+
+def evaluate(
+    posterior: xr.Dataset, surface: str, period: ArrayLike, mes: ArrayLike, draws: Array | None = None
+) -> Array:
     """A surface at broadcast periods (d) and MES, with one more leading axis: these draws, or the point estimate.
 
-    `posterior` has a variable SURFACE_PARAMETER for each parameter. Given parameters are a posterior of one draw.
+    Draws' numbers wrap around, so given parameters are a posterior of one draw.
     """
-    form = form_of(surface, f"{EFFECTIVENESS}_E" in posterior)
-    variables = [posterior.variables[f"{surface}_{parameter.name}"] for parameter in form.parameters]
-    if draws is None:
-        theta = np.array([[variable.attrs["point_estimate"] for variable in variables]])
-    else:
-        theta = np.stack([np.take(variable.values, draws, mode="wrap") for variable in variables], axis=-1)
-    period, mes = np.broadcast_arrays(np.asarray(period, float), np.asarray(mes, float))
-    rate = form.rate(form.coefficients(theta), form.points(period.ravel(), mes.ravel()))
-    rate = rate.reshape(len(theta), *period.shape)
-    # No more events can be rejected as false alarms than if every one were a false alarm.
-    return (
-        np.minimum(rate, evaluate(posterior, EFFECTIVENESS, period, mes, draws)) if surface == OBSERVED_RATE else rate
-    )
+    if surface == OBSERVED_RATE:
+        effectiveness, share = effectiveness_and_share(posterior, period, mes, draws)
+        return effectiveness * share
+    return _fitted(posterior, surface, period, mes, draws)
 
 
-def false_alarm_reliability(posterior: xr.Dataset, period: Array, mes: Array, draws: Array | None = None) -> Array:
+def false_alarm_reliability(
+    posterior: xr.Dataset, period: ArrayLike, mes: ArrayLike, draws: Array | None = None
+) -> Array:
     """R_FA = (E - F) / (E (1 - F)), shaped as `evaluate` shapes it."""
-    effectiveness, observed = (evaluate(posterior, name, period, mes, draws) for name in (EFFECTIVENESS, OBSERVED_RATE))
-    # Far outside the fitted range both surfaces can underflow; with no false alarms there, R_FA is 1.
-    reliable = (effectiveness - observed) / np.maximum(effectiveness * (1 - observed), 1e-300)
-    return np.where(observed > 0, np.minimum(reliable, 1), 1)
+    effectiveness, share = effectiveness_and_share(posterior, period, mes, draws)
+    real = 1 - share
+    passing = 1 - effectiveness * share
+    return np.divide(real, passing, out=np.zeros_like(real), where=passing > 0)
+
+
+def effectiveness_and_share(
+    posterior: xr.Dataset, period: ArrayLike, mes: ArrayLike, draws: Array | None = None
+) -> tuple[Array, Array]:
+    """E, and the share F / E of observed events that are false alarms, each shaped as `evaluate` shapes it."""
+    effectiveness = _fitted(posterior, EFFECTIVENESS, period, mes, draws)
+    # No more events can be rejected as false alarms than if every one were a false alarm.
+    rate = np.minimum(_fitted(posterior, OBSERVED_RATE, period, mes, draws), effectiveness)
+    # Far outside the fitted range both logistics can underflow.
+    share = np.divide(rate, effectiveness, out=np.zeros_like(rate), where=rate > 0)
+    if OFFSET in posterior:
+        offset = _drawn(posterior.variables[OFFSET], draws)
+        shifted = shifted_share(share.reshape(len(share), -1), offset, *_points(period, mes))
+        share = shifted.reshape(share.shape)
+    return effectiveness, share
+
+
+def parameter_table(posterior: xr.Dataset) -> pd.DataFrame:
+    """The rows of `vetting_fits.csv`: `surface`, `parameter`, `median`, and `plus` and `minus` to the 68% limits."""
+    rows = []
+    for name, variable in posterior.data_vars.items():
+        for surface in SURFACES:
+            if str(name).startswith(surface):
+                rows.append((surface, str(name).removeprefix(f"{surface}_"), *_summary(variable)))
+    return pd.DataFrame(rows, columns=PARAMETER_COLUMNS)
+
+
+def _summary(variable: xr.DataArray) -> tuple[float, float, float]:
+    if "given" in variable.attrs:
+        return variable.attrs["given"]
+    lower, median, upper = np.quantile(variable, [0.16, 0.5, 0.84])
+    return median, upper - median, median - lower
+
+
+def _fitted(posterior: xr.Dataset, surface: str, period: ArrayLike, mes: ArrayLike, draws: Array | None) -> Array:
+    form = form_in(posterior, surface)
+    variables = [posterior.variables[f"{surface}_{parameter.name}"] for parameter in form.parameters]
+    theta = np.hstack([_drawn(variable, draws) for variable in variables])
+    rate = form.rate(form.coefficients(theta), form.points(*_points(period, mes)))
+    return rate.reshape(len(rate), *np.broadcast(period, mes).shape)
+
+
+def _points(period: ArrayLike, mes: ArrayLike) -> list[Array]:
+    """Periods and MES broadcast together, each of shape (points,)."""
+    return [np.ravel(values).astype(float) for values in np.broadcast_arrays(period, mes)]
+
+
+def _drawn(variable: xr.Variable, draws: Array | None) -> Array:
+    """A variable's values at these draws, or its point estimate, with shape (draws, values)."""
+    point_estimate = np.reshape(variable.attrs["point_estimate"], (1, -1))
+    if draws is None:
+        return point_estimate
+    return np.take(variable.values.reshape(-1, point_estimate.size), draws, axis=0, mode="wrap")

@@ -8,102 +8,139 @@ import pandas as pd
 from clusterrates.arrays import Array
 from clusterrates.config.method import Method
 from clusterrates.errors import InputError
+from clusterrates.vetting.paper import COMPLETENESS_CELLS, FALSE_ALARM_CELLS, Cells
+from clusterrates.vetting.ranges import Limits, Ranges
 
-MAX_MES = 30.0
-DETECTION_MES = 7.0
 FEWEST_EVENTS = 20
-
-
-@dataclass(frozen=True)
-class Ranges:
-    """The periods (d) and pipeline radii (Earth radii) of the events in the fits."""
-
-    injection_periods: tuple[float, float] = (0.0, 500.0)
-    false_alarm_periods: tuple[float, float] = (50.0, 600.0)
-    event_radii: tuple[float, float] = (0.5, 15.0)
+_OBSERVED_COLUMNS = ["event_id", "star_id", "period", "mes", "false_alarm"]
 
 
 @dataclass(frozen=True)
 class Trials:
-    """Counts at points of period (d) and MES. A point with no trials only holds F <= E there."""
+    """Counts at points of period (d) and MES, each of shape (points,). A point with no trials only holds F <= E."""
 
     period: Array
     mes: Array
     successes: Array
     total: Array
 
+    @property
+    def failures(self) -> Array:
+        """The trials at each point that did not succeed."""
+        return self.total - self.successes
 
-def accepted(judged: pd.DataFrame, score_cut: float, score: str = "score") -> pd.Series:
+    def at(self, points: Array) -> "Trials":
+        """The trials at these indices, or where this mask is true."""
+        return Trials(self.period[points], self.mes[points], self.successes[points], self.total[points])
+
+
+def accepted(judged: pd.DataFrame, score_cut: float) -> pd.Series:
     """Whether each event is a candidate. At a cut of zero no score is needed."""
-    return judged["passed"] & (judged[score] >= score_cut) if score_cut else judged["passed"]
+    if score_cut == 0:
+        return judged["passed"]
+    return judged["passed"] & (judged["score"] >= score_cut)
 
 
 def injection_trials(judged: pd.DataFrame, score_cut: float, method: Method, ranges: Ranges) -> Trials:
     """For V: how many recovered injections became candidates."""
-    events = _within(judged[judged["kind"] == "injected"], ranges.injection_periods, ranges.event_radii)
-    trials = _trials(events, "expected_mes", accepted(events, score_cut), np.ones(len(events)))
-    return _place(trials, "injected", method, ranges.injection_periods, 0, cell=10)
+    events = _within(judged, ["injected"], ranges.injection_periods, ranges.event_radii)
+    trials = event_trials(events, accepted(events, score_cut), mes="expected_mes")
+    return _enough(_placed(trials, method, ranges.injection_periods, COMPLETENESS_CELLS), "injected")
 
 
 def counted_injection_trials(counts: pd.DataFrame, method: Method, ranges: Ranges) -> Trials:
     """For V, from cells that are already counted."""
-    low, high = ranges.injection_periods
-    cells = counts[(counts["period_hi"] > low) & (counts["period_lo"] < high) & (counts["expected_mes_lo"] < MAX_MES)]
-    shift = 0 if method.fit_positions == "corners" else 0.5
-    period, mes = (
-        (cells[f"{axis}_lo"] + shift * (cells[f"{axis}_hi"] - cells[f"{axis}_lo"])).to_numpy()
-        for axis in ("period", "expected_mes")
-    )
-    return _enough(Trials(period, mes, cells["passed"].to_numpy(float), cells["recovered"].to_numpy(float)), "injected")
+    shortest, longest = ranges.injection_periods
+    cells = counts[(counts["period_hi"] > shortest) & (counts["period_lo"] < longest)]
+    cells = cells[cells["expected_mes_lo"] < COMPLETENESS_CELLS.mes[1]]
+    if method.fit_positions == "corners":
+        period = cells["period_lo"]
+        mes = cells["expected_mes_lo"]
+    else:
+        period = (cells["period_lo"] + cells["period_hi"]) / 2
+        mes = (cells["expected_mes_lo"] + cells["expected_mes_hi"]) / 2
+    columns = [period, mes, cells["passed"], cells["recovered"]]
+    return _enough(Trials(*(column.to_numpy(float) for column in columns)), "injected")
 
 
 def effectiveness_trials(judged: pd.DataFrame, score_cut: float, method: Method, ranges: Ranges) -> Trials:
     """For E: how many inverted and scrambled events, all of them false alarms, were rejected."""
-    false_alarms = judged[judged["kind"].isin(["inverted", "scrambled"])]
-    events = _within(false_alarms, ranges.false_alarm_periods, ranges.event_radii)
-    weight = np.where(events["kind"] == "inverted", float(method.inverted_weight), 1.0)
-    trials = _trials(events, "mes", ~accepted(events, score_cut), weight)
-    return _place(trials, "inverted and scrambled", method, ranges.false_alarm_periods, DETECTION_MES, cell=20)
+    events = _within(judged, ["inverted", "scrambled"], ranges.false_alarm_periods, ranges.event_radii)
+    weight = np.where(events["kind"] == "inverted", method.inverted_weight, 1)
+    trials = event_trials(events, ~accepted(events, score_cut), weight=weight)
+    return _enough(_placed(trials, method, ranges.false_alarm_periods, FALSE_ALARM_CELLS), "inverted and scrambled")
+
+
+def observed_events(judged: pd.DataFrame, score_cut: float, method: Method, ranges: Ranges) -> pd.DataFrame:
+    """The events behind F: `event_id`, `star_id`, `period` (d), `mes`, and whether each was a rejected `false_alarm`.
+
+    It has no rows if no observed search was judged.
+    """
+    if judged.empty:
+        return pd.DataFrame(columns=_OBSERVED_COLUMNS)
+    events = _within(judged, ["observed"], ranges.false_alarm_periods, ranges.event_radii)
+    candidate = accepted(events, score_cut)
+    instrumental = events["not_transit_like"].astype(bool) | events["event_id"].isin(method.artifacts)
+    events = events.assign(false_alarm=~candidate & instrumental)
+    if method.observed_rate_events == "false_alarms_and_candidates":
+        events = events[candidate | events["false_alarm"]]
+    return events.reindex(columns=_OBSERVED_COLUMNS).reset_index(drop=True)
 
 
 def observed_trials(judged: pd.DataFrame, score_cut: float, method: Method, ranges: Ranges) -> Trials:
     """For F: how many observed events were rejected as false alarms."""
-    events = _within(judged[judged["kind"] == "observed"], ranges.false_alarm_periods, ranges.event_radii)
-    candidate = accepted(events, score_cut)
-    false_alarm = ~candidate & (events["not_transit_like"] | events["event_id"].isin(method.artifacts))
-    counted = (candidate | false_alarm) | (method.observed_rate_events == "all")
-    trials = _trials(events[counted], "mes", false_alarm[counted], np.ones(counted.sum()))
-    return _place(trials, "observed", method, ranges.false_alarm_periods, DETECTION_MES, cell=20)
+    events = observed_events(judged, score_cut, method, ranges)
+    trials = event_trials(events, events["false_alarm"])
+    return _enough(_placed(trials, method, ranges.false_alarm_periods, FALSE_ALARM_CELLS), "observed")
 
 
-def _within(events: pd.DataFrame, periods: tuple[float, float], radii: tuple[float, float]) -> pd.DataFrame:
-    return events[events["period"].between(*periods, "neither") & events["radius"].between(*radii, "neither")]
+def event_trials(events: pd.DataFrame, success: pd.Series, mes: str = "mes", weight: Array | int = 1) -> Trials:
+    """A point for each event, at its period and its column `mes`. It counts `weight` times."""
+    total = np.ones(len(events)) * weight
+    successes = np.where(success.to_numpy(bool), total, 0)
+    return Trials(events["period"].to_numpy(float), events[mes].to_numpy(float), successes, total)
 
 
-def _trials(events: pd.DataFrame, mes: str, success: pd.Series, weight: Array) -> Trials:
-    return Trials(events["period"].to_numpy(), events[mes].to_numpy(), success.to_numpy(bool) * weight, weight)
+def _within(judged: pd.DataFrame, kinds: list[str], periods: Limits, radii: Limits | None) -> pd.DataFrame:
+    wanted = judged["kind"].isin(kinds) & judged["period"].between(*periods, inclusive="neither")
+    if radii is not None:
+        wanted &= judged["radius"].between(*radii, inclusive="neither")
+    return judged[wanted]
 
 
-def _place(
-    events: Trials, kind: str, method: Method, periods: tuple[float, float], least_mes: float, cell: float
-) -> Trials:
-    """Leave events where they are, or pool them in cells of `cell` days by 1 in MES, open below and closed above."""
-    whole_cells = int((periods[1] - periods[0]) // cell)
-    longest = periods[0] + cell * whole_cells if method.fit_positions == "corners" else periods[1]
-    inside = (events.mes > least_mes) & (events.mes <= MAX_MES) & (events.period <= longest)
-    period, mes, successes, total = (values[inside] for values in vars(events).values())
+def _placed(events: Trials, method: Method, periods: Limits, cells: Cells) -> Trials:
+    """Leave events where they are, or pool them in the paper's cells, which are open below and closed above."""
+    least_mes, greatest_mes = cells.mes
+    events = events.at((events.mes > least_mes) & (events.mes <= greatest_mes))
     if method.fit_positions == "events":
-        return _enough(Trials(period, mes, successes, total), kind)
-    rows = int(MAX_MES - least_mes)
-    index = ((np.ceil((period - periods[0]) / cell) - 1) * rows + np.ceil(mes - least_mes) - 1).astype(int)
-    if method.fit_positions == "corners":
-        column, row = np.divmod(np.arange(whole_cells * rows), rows)
-        counts = (np.bincount(index, values, len(row)) for values in (successes, total))
-        return _enough(Trials(periods[0] + cell * column, least_mes + row, *counts), kind)
-    index = np.unique(index, return_inverse=True)[1]
-    count = np.bincount(index, total)
-    period, mes = (np.bincount(index, values * total) / count for values in (period, mes))
-    return _enough(Trials(period, mes, np.bincount(index, successes), count), kind)
+        return events
+    rows = int(greatest_mes - least_mes)
+    column = np.ceil((events.period - periods[0]) / cells.width) - 1
+    row = np.ceil(events.mes - least_mes) - 1
+    cell = (column * rows + row).astype(int)
+    if method.fit_positions == "centroids":
+        return _at_centroids(events, cell)
+
+    # The paper keeps whole cells only, and empty ones too.
+    count = rows * int((periods[1] - periods[0]) // cells.width)
+    every_column, every_row = np.divmod(np.arange(count), rows)
+    return Trials(
+        period=periods[0] + cells.width * every_column,
+        mes=least_mes + every_row,
+        successes=np.bincount(cell, events.successes, count)[:count],
+        total=np.bincount(cell, events.total, count)[:count],
+    )
+
+
+def _at_centroids(events: Trials, cell: Array) -> Trials:
+    filled_cell = np.unique(cell, return_inverse=True)[1]
+    total = np.bincount(filled_cell, events.total)
+    return Trials(
+        period=np.bincount(filled_cell, events.period * events.total) / total,
+        mes=np.bincount(filled_cell, events.mes * events.total) / total,
+        successes=np.bincount(filled_cell, events.successes),
+        total=total,
+    )
 
 
 def _enough(trials: Trials, kind: str) -> Trials:

@@ -13,6 +13,7 @@ from clusterrates.loading import grids
 from clusterrates.loading.survey import StarSurvey, Survey
 from clusterrates.populations.habitable_zone import HabitableZonePowerLaw
 from clusterrates.steps import Step, given, path, same
+from clusterrates.vetting import stages
 from clusterrates.vetting.candidates import select_candidates
 from clusterrates.vetting.residuals import binned_residuals
 from clusterrates.workflow.star_steps import StarSteps
@@ -97,14 +98,14 @@ class CaseSteps:
         names = [name for name in self.kinds if entry.thresholds or name in entry.verdicts]
         events = {name: self.search_table(name, "events") for name in names}
         verdicts = {name: self.verdicts(catalog, name) for name in names}
-        return Step("judged", vetting.judge, self.kinds, events, verdicts, stored=False)
+        return Step("judged", stages.judge, self.kinds, events, verdicts, stored=False)
 
     @_once
     def trials(self, catalog: str, cut: float) -> Step:
         entry, ranges = self.searched.catalogs[catalog], self.searched.ranges[catalog]
         sources = self.judged(catalog), entry.injection_counts, entry.fitted_surfaces(cut)
         return Step(
-            path("trials", catalog, cut), vetting.case_trials, *sources, cut, self.config.method, ranges, stored=False
+            path("trials", catalog, cut), stages.case_trials, *sources, cut, self.config.method, ranges, stored=False
         )
 
     @_once
@@ -112,11 +113,9 @@ class CaseSteps:
         arguments = (
             self.trials(catalog, cut),
             self.searched.catalogs[catalog].given[cut],
-            self.config.method,
-            catalog,
-            cut,
+            self.searched.catalogs[catalog].method_at(cut),
         )
-        return Step(path("vetting", catalog, cut, "posterior"), vetting.fit_vetting, *arguments, seed=self.config.seed)
+        return Step(path("vetting", catalog, cut, "posterior"), stages.fit_vetting, *arguments, seed=self.config.seed)
 
     def residuals(self, catalog: str, cut: float) -> Step:
         name = path("vetting", catalog, cut, "residuals")
