@@ -1,5 +1,10 @@
 """The Robovetter's threshold sets: Table 4 of Bryson et al. 2020, and the thresholds that it leaves alone."""
 
+from collections.abc import Mapping
+from typing import Any
+
+from clusterrates.errors import InputError
+
 DR25 = {
     "sweet": 50.0,
     "halo_ghost": 4.0,
@@ -66,3 +71,21 @@ NAMED_THRESHOLDS = {
         "mod_val5_dv": 2.1,
     },
 }
+
+
+def threshold_set(written: str | Mapping[str, Any], where: str = "thresholds") -> dict[str, float]:
+    """All 23 thresholds, from a set's name or from a table of those that differ from the set named `base`.
+
+    NASA's spelling, such as LPP_DV_THRESH, is accepted. `where` names the config's key in an error.
+    """
+    table = {"base": written} if isinstance(written, str) else written
+    changes = {name.lower().removesuffix("_thresh"): value for name, value in table.items()}
+    base = changes.pop("base", "dr25")
+    if base not in NAMED_THRESHOLDS:
+        raise InputError(f"{where}: expected one of {', '.join(NAMED_THRESHOLDS)}, got {base!r}.")
+    for name, value in changes.items():
+        if name not in DR25:
+            raise InputError(f"{where}: unknown threshold {name!r}; expected one of {', '.join(DR25)}.")
+        if isinstance(value, str):
+            raise InputError(f"{where}.{name}: expected a number, got {value!r}.")
+    return NAMED_THRESHOLDS[base] | changes
