@@ -1,7 +1,7 @@
 """Everything that an analysis starts from."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +10,7 @@ import pandas as pd
 from clusterrates.config.settings import Config
 from clusterrates.errors import InputError
 from clusterrates.inference.problem import in_region
-from clusterrates.kepler import detection_tables, paper
+from clusterrates.kepler import banned, detection_tables, paper
 from clusterrates.loading import grids
 from clusterrates.loading.catalogs import OBSERVED, VettedCatalog, read_catalog, require_metrics
 from clusterrates.loading.events import Search, read_searches
@@ -97,6 +97,8 @@ def _load_searched(
         planets = read_planets(config, ledger)
         stars = sample_stars(*read_stars(config, ledger), config, ledger, prepare_noise)
         searches = read_searches(config, stars.table["star_id"], ledger)
+        if config.method.preset != "paper":
+            planets, searches = _without_banned(planets, searches, config, ledger)
     observed = next((search.every_event for search in searches.values() if search.kind == OBSERVED), None)
     signals = make_signals(stars.table, planets, observed, config, ledger)
     if config.method.candidate_score == "reference" and max(config.score_cuts):
@@ -113,6 +115,20 @@ def _load_searched(
     needed = grids.needed_ranges(config, stars.table)
     ranges = {name: vetting_ranges(config.method, catalogs[name], searches, *needed) for name in names}
     return StarSurvey(stars, efficiency, signals, searches, catalogs, ranges, universe)
+
+
+def _without_banned(
+    planets: pd.DataFrame | None, searches: dict[str, Search], config: Config, ledger: Ledger
+) -> tuple[pd.DataFrame | None, dict[str, Search]]:
+    if planets is not None and config.inputs.planets:
+        planets = ledger.keep(planets, ~banned.is_banned(planets), config.inputs.planets.path, banned.REASON)
+    for name, search in searches.items():
+        if search.kind == OBSERVED:
+            allowed = ~banned.is_banned(search.every_event)
+            every_event = ledger.keep(search.every_event, allowed, config.events[name].table.path, banned.REASON)
+            events = search.events[~banned.is_banned(search.events)].reset_index(drop=True)
+            searches[name] = replace(search, events=events, every_event=every_event)
+    return planets, searches
 
 
 def _efficiency(config: Config, ledger: Ledger) -> Efficiency:
