@@ -7,12 +7,14 @@ from pathlib import Path
 
 import pytest
 from conftest import ROOT
-from loopback import go_direct, mirrors, no_network, serving
+from loopback import Busy, go_direct, mirrors, no_network, serving
 
 from clusterrates.config.settings import Config, Downloads
 from clusterrates.errors import InputError
 from clusterrates.kepler import addresses
 from clusterrates.kepler.downloads import fetch_inputs, input_paths
+from clusterrates.kepler.noise_cache import prepare_noise
+from clusterrates.kepler.noise_tables import file_names
 
 KOIS, FPP = "dr25_kois_archive.txt", "q1_q17_dr25_koifpp.txt"
 FILES = {KOIS: b"kepid,koi_period\n" + b"1,2.5\n" * 50, FPP: b"kepoi_name,fpp_prob\n" + b"K1,0.5\n" * 50}
@@ -58,6 +60,67 @@ def test_a_bad_response_is_tried_again_and_never_kept(tmp_path, fault, message):
         assert kept(tmp_path) == {FPP: FILES[FPP]}
         fetch_inputs(config(server.url), tmp_path, quiet=True)
     assert kept(tmp_path) == FILES
+
+
+def test_retry_after_is_honoured_between_tries_and_between_files(tmp_path):
+    with serving(FILES, {KOIS: [Busy(429, 1), Busy(503), Busy(503, 1)]}) as server:
+        with pytest.raises(InputError, match=f"(?s)1 input file.*{KOIS}.*503"):
+            fetch_inputs(config(server.url), tmp_path, quiet=True)
+        assert server.requests == {KOIS: 3, FPP: 1}
+        assert server.too_early == 0
+
+
+@pytest.mark.parametrize("wait", [3600, "Fri, 31 Dec 2100 23:59:59 GMT"])
+def test_a_server_that_asks_for_too_long_a_wait_is_asked_no_more(tmp_path, wait):
+    with serving(FILES, {KOIS: [Busy(429, wait)]}) as server:
+        with pytest.raises(InputError, match=f"(?s)2 input file.*429 with Retry-After: {wait}.*limit of 60 s"):
+            fetch_inputs(config(server.url), tmp_path, quiet=True)
+        assert server.requests == {KOIS: 1}
+
+
+def test_a_garbled_retry_after_is_passed_over(tmp_path):
+    with serving(FILES, {KOIS: [Busy(429, "soon")]}) as server:
+        fetch_inputs(config(server.url), tmp_path, quiet=True)
+    assert kept(tmp_path) == FILES
+
+
+def download_noise(url, stars, data):
+    noise = {"source": "fits", "download": True, "if_missing": "cdpp"}
+    settings = Config(catalogs={"dr25": {}}, noise=noise, downloads={"mirrors": mirrors(url)})
+    return prepare_noise(list(stars), settings, data, quiet=True)
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        (Busy(429), "429 Too Many Requests"),
+        (Busy(429, 3600), "Retry-After: 3600"),
+        (Busy(500), "500"),
+        (Busy(403), "403"),
+        ("web page", "web page"),
+        ("plain message", "error message"),
+        ("truncated", "cut off"),
+    ],
+)
+def test_fits_downloads_stop_when_the_server_keeps_failing(tmp_path, fault, cause):
+    stars = range(1, 301)
+    files = {name: b"SIMPLE  = T" for star in stars for name in file_names(star)}
+    with serving(files, {name: [fault] * 3 for name in files}) as server:
+        with pytest.raises(InputError, match=f"FITS downloads stopped.*{cause}"):
+            download_noise(server.url, stars, tmp_path)
+        assert len(server.requests) <= 20
+
+
+def test_fits_downloads_stop_without_a_network(tmp_path):
+    with no_network() as url, pytest.raises(InputError, match=r"FITS downloads stopped.*did not answer"):
+        download_noise(url, range(1, 101), tmp_path)
+
+
+def test_files_that_the_archive_lacks_or_holds_damaged_do_not_stop_the_others(tmp_path):
+    with serving({file_names(star)[0]: b"SIMPLE  = T" for star in range(1, 21)}) as server:
+        problems = download_noise(server.url, range(1, 41), tmp_path).problems
+    assert all("cut off" in problems[star] for star in range(1, 21))
+    assert all("404" in problems[star] for star in range(21, 41))
 
 
 def test_an_archive_that_the_server_holds_cut_off_is_not_kept(tmp_path):
@@ -117,12 +180,13 @@ def test_fits_files_are_in_the_archives_folders():
     assert address.location.endswith("/data/KeplerData/003/003429/003429335/tps/kplr003429335_dr25_window.fits")
 
 
-def test_with_nothing_missing_pooch_is_not_imported(tmp_path):
+def test_with_nothing_missing_requests_is_not_imported(tmp_path):
     (tmp_path / KOIS).write_bytes(FILES[KOIS])
     code = (
-        "import sys, pathlib; from clusterrates.config import Config; from clusterrates.kepler import downloads;"
+        "import sys, pathlib; from clusterrates.config.settings import Config;"
+        "from clusterrates.kepler import downloads;"
         "downloads.fetch_inputs(Config.model_validate_json(sys.argv[1]), pathlib.Path(sys.argv[2]));"
-        "sys.exit('pooch' in sys.modules)"
+        "sys.exit('requests' in sys.modules)"
     )
     with no_network() as url:
         settings = config(url, {"planets": KOIS}).model_dump_json(exclude_unset=True)

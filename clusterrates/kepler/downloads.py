@@ -4,7 +4,6 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from clusterrates.config.fields import Section
 from clusterrates.config.settings import Config
@@ -12,36 +11,32 @@ from clusterrates.config.table_file import TableFile
 from clusterrates.errors import InputError
 from clusterrates.kepler import detection_tables
 from clusterrates.kepler.addresses import Address, address_of
+from clusterrates.kepler.whole_files import write_whole
+
+_PATIENCE = 2  # files in a row that a host may fail before it is asked for no more
 
 
 def fetch_inputs(config: Config, data: Path, *, quiet: bool = False) -> None:
     """Fetch what can be fetched, then name all that could not. Files of unknown address are left to the reader."""
     if not config.downloads.enabled:
         return
-    missing = {
-        data / path: address
-        for path in input_paths(config)
-        if not (data / path).exists() and (address := address_of(Path(path).name, config.downloads))
-    }
+    missing = _missing_files(config, data)
     if not missing:
         return
-    from clusterrates.kepler.transfer import TransferError, UnreachableError, transfer
+    from clusterrates.kepler.transfer import Downloader, TransferError
 
-    _say(f"Downloading {len(missing)} file(s), {_size(list(missing.values()))}, into {data}", quiet)
-    failures, silent_hosts = [], dict[str, TransferError]()
+    _say(f"Downloading {len(missing)} file(s), {_total_size(list(missing.values()))}, into {data}", quiet)
+    downloader = Downloader(data, patience=_PATIENCE, quiet=quiet)
+    failures = []
     for target, address in missing.items():
-        host = urlsplit(address.location).netloc
-        failure = silent_hosts.get(host)
-        if not failure:
-            _say(target.name, quiet)
-            try:
-                transfer(address, target, data, quiet=quiet)
-            except TransferError as error:
-                failure = error
-                if isinstance(error, UnreachableError):
-                    silent_hosts[host] = error
-        if failure:
-            failures.append(f"  {target}\n    from {address.location} ({failure})")
+        _say(target.name, quiet)
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            write_whole(target, downloader.fetch(address))
+        except TransferError as error:
+            failures.append(f"  {target}\n    from {address.location} ({error})")
+        except OSError as error:
+            raise InputError(f"{target} cannot be written ({error.strerror}). Choose another data folder.") from None
     if failures:
         raise InputError(
             f"{len(failures)} input file(s) are missing and could not be downloaded. Try again, put them at these "
@@ -56,12 +51,23 @@ def input_paths(config: Config) -> list[str]:
         paths += [events.drop, events.keep]
     if config.star_selection:
         paths.append(config.star_selection.noisy_targets)
-    if (folder := config.inputs.detection_tables) is not None:
-        paths += [str(Path(folder, name)) for name in detection_tables.FILES]
+    if config.inputs.detection_tables is not None:
+        paths += [str(Path(config.inputs.detection_tables, name)) for name in detection_tables.FILES]
     return list(dict.fromkeys(path for path in paths if path))
 
 
+def _missing_files(config: Config, data: Path) -> dict[Path, Address]:
+    missing = {}
+    for path in input_paths(config):
+        target = data / path
+        address = address_of(target.name, config.downloads)
+        if address and not target.exists():
+            missing[target] = address
+    return missing
+
+
 def _tables(value: Any) -> Iterator[str]:
+    """The paths of the tables at any depth of a config's section."""
     if isinstance(value, TableFile):
         yield value.path
     elif isinstance(value, Section | dict):
@@ -69,12 +75,13 @@ def _tables(value: Any) -> Iterator[str]:
             yield from _tables(child)
 
 
-def _size(addresses: list[Address]) -> str:
-    total = sum(address.size for address in addresses)
-    if not total:
+def _total_size(addresses: list[Address]) -> str:
+    megabytes = sum(address.size for address in addresses) / 1e6
+    if not megabytes:
         return "size unknown"
-    exact, known = all(address.exact_size for address in addresses), all(address.size for address in addresses)
-    return f"{'' if exact else 'about ' if known else 'more than about '}{total / 1e6:,.1f} MB"
+    if all(address.size for address in addresses):
+        return f"about {megabytes:,.1f} MB"
+    return f"more than about {megabytes:,.1f} MB"
 
 
 def _say(message: str, quiet: bool) -> None:
