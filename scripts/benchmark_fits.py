@@ -16,11 +16,10 @@ from peers import EXAMPLE_STAR, cpu_seconds, time_keplerports
 
 from clusterrates.arrays import Array
 from clusterrates.config.settings import Config
-from clusterrates.kepler.detection_tables import read_detection_tables
+from clusterrates.kepler.mission import dr25
 from clusterrates.kepler.noise_cache import prepare_noise
 from clusterrates.kepler.noise_tables import file_names
 from clusterrates.simulation.stars import simulate_stars
-from clusterrates.transit.efficiency import MES_NODES
 from clusterrates.transit.star_sum import sum_stars
 from clusterrates.vetting.surfaces import COMPLETENESS_FORM
 
@@ -42,9 +41,10 @@ def summed_grids(stars: pd.DataFrame, data: Path, checkout: Path, cache: str, ca
     noise = prepare_noise(star_ids, config, data, quiet=True)
     if noise.problems:
         raise SystemExit(next(iter(noise.problems.values())))
-    detections = sum_stars(stars, PERIOD, RADIUS, read_detection_tables(checkout), noise.source(star_ids))[0]
+    mission = dr25(checkout)
+    detections = sum_stars(stars, PERIOD, RADIUS, mission, noise.source(star_ids))[0]
     theta = np.outer(np.linspace(1, 0.9, cases), [parameter.start for parameter in COMPLETENESS_FORM.parameters])
-    period, mes = np.meshgrid(PERIOD, MES_NODES, indexing="ij")
+    period, mes = np.meshgrid(PERIOD, mission.mes_nodes, indexing="ij")
     vetting = COMPLETENESS_FORM.rate(theta, COMPLETENESS_FORM.points(period.ravel(), mes.ravel()))
     return np.einsum("prm,cpm->cpr", detections, vetting.reshape(cases, *period.shape))
 

@@ -1,18 +1,29 @@
+"""The sum over stars, against quadrature and published values."""
+
+import fcntl
+import pickle
+import shutil
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import integrate, stats
+from scipy import stats
+from scipy.special import expit
 
-from clusterrates.analysis.instellation import group_stars, sum_by_instellation
-from clusterrates.config.settings import HabitableZone
+from clusterrates.errors import InputError
+from clusterrates.kepler.detection_tables import FILES
+from clusterrates.kepler.mission import dr25, smearing_shape
 from clusterrates.simulation.stars import simulate_stars
 from clusterrates.tables.standard import CDPP, DURATIONS, LIMB_DARKENING
 from clusterrates.transit import geometry as transit
-from clusterrates.transit.efficiency import MES_NODES, GammaEfficiency
+from clusterrates.transit.efficiency import EfficiencyCurve, MesGrid
+from clusterrates.transit.mission import Mission
 from clusterrates.transit.noise import binomial_window, cdpp_noise
-from clusterrates.transit.smearing import SLOPE_NODES, smearing_matrices, smearing_shape
-from clusterrates.transit.star_sum import add_sums, sum_samples, sum_stars
+from clusterrates.transit.star_sum import sum_stars
 
+DR25 = dr25()
+MES_NODES = DR25.mes_nodes
 PERIOD, RADIUS = np.array([20.0, 100, 365, 600]), np.array([0.8, 1.5, 2.5, 8])
 
 
@@ -38,18 +49,20 @@ def test_the_earth_gets_one_earth_flux():
 
 
 @pytest.mark.parametrize("duty_cycle", [0.0, 0.3, 0.87, 1.0])
-def test_window_is_binomial_at_whole_orbits(duty_cycle):
+@pytest.mark.parametrize("fewest", [1, 2, 3, 5])
+def test_window_is_binomial_at_whole_orbits(duty_cycle, fewest):
     orbits = np.arange(0.0, 30)
-    assert binomial_window(orbits, duty_cycle) == pytest.approx(stats.binom.sf(2, orbits, duty_cycle), abs=1e-12)
-    assert not binomial_window(np.array([0.5, 1.5, 1.99]), duty_cycle).any()
+    expected = stats.binom.sf(fewest - 1, orbits, duty_cycle)
+    assert binomial_window(orbits, duty_cycle, fewest) == pytest.approx(expected, abs=1e-12)
+    assert not binomial_window(np.array([0.25, 0.75, 0.995]) * (fewest - 1), duty_cycle, fewest).any()
 
 
 @pytest.mark.parametrize(("slope", "node"), [(10, 20), (20, 81), (28, 50)])
 def test_smearing_equals_quadrature(slope, node):
     curve = np.random.default_rng(0).random(len(MES_NODES))
-    share = stats.beta(*smearing_shape(SLOPE_NODES[slope])).ppf((np.arange(20_000) + 0.5) / 20_000)
+    share = stats.beta(*smearing_shape(DR25.smearing.nodes[slope])).ppf((np.arange(20_000) + 0.5) / 20_000)
     expected = np.interp(share * MES_NODES[node], MES_NODES, curve).mean()
-    assert smearing_matrices()[slope, node] @ curve == pytest.approx(expected, abs=2e-4)
+    assert DR25.smearing.matrices(MES_NODES)[slope, node] @ curve == pytest.approx(expected, abs=2e-4)
 
 
 def test_sum_equals_star_by_star_quadrature(stars):
@@ -65,46 +78,104 @@ def test_sum_equals_star_by_star_quadrature(stars):
             at = np.array([period])
             noise = np.interp(transit.central_duration(star, at), DURATIONS, row[list(CDPP)].to_numpy(float))
             transits = max(3, row.duty_cycle * row.data_span / period)
-            chance = binomial_window(row.data_span / at, row.duty_cycle) * transit.transit_probability(star, at)
+            chance = binomial_window(row.data_span / at, row.duty_cycle, 3) * transit.transit_probability(star, at)
             central = 1.003 * transit.central_depth(star, RADIUS[None])[0] * np.sqrt(transits) / noise
             mes = np.minimum(central, MES_NODES[-1])[:, None] * share
             expected[i] += chance * (0.94 * stats.gamma.cdf(mes, 30.87, scale=0.271) * vetted(period, mes)).mean(axis=1)
-    summed = sum_stars(stars[:5], PERIOD, RADIUS, GammaEfficiency())[0]
+    summed = sum_stars(stars[:5], PERIOD, RADIUS, DR25)[0]
     found = np.einsum("prm,pm->pr", summed, vetted(PERIOD[:, None], MES_NODES))
     assert found == pytest.approx(expected, rel=0.01, abs=1e-3 * expected.max())
 
 
-def test_blocks_and_overlapping_samples_add_up(stars):
-    samples = pd.DataFrame({"all": True, "cool": stars["teff"] < 5600, "small": stars["radius"] < 0.9})
-    arguments = PERIOD, RADIUS, GammaEfficiency()
-    total = add_sums(*(sum_samples(stars[rows], samples[rows], *arguments) for rows in (slice(25), slice(25, None))))
-    for name, members in samples.items():
-        alone = sum_stars(stars[members], *arguments)[0]
-        assert total["detections"].sel(sample=name).to_numpy() == pytest.approx(alone, rel=1e-5, abs=1e-9)
-
-
 def test_a_noise_source_replaces_cdpp_only_for_its_stars(stars):
     def quieter(block, period, duration):
-        depth, window = cdpp_noise(block, period, duration)
+        depth, window = cdpp_noise(block, period, duration, DR25)
         depth[20:] = np.nan
         return depth / 2, window
 
     changed = stars.copy()
     changed.loc[:19, list(CDPP)] /= 2
-    found = sum_stars(stars, PERIOD, RADIUS, GammaEfficiency(), quieter)
-    assert found == pytest.approx(sum_stars(changed, PERIOD, RADIUS, GammaEfficiency()), rel=1e-6)
+    found = sum_stars(stars, PERIOD, RADIUS, DR25, quieter)
+    assert found == pytest.approx(sum_stars(changed, PERIOD, RADIUS, DR25), rel=1e-6)
 
 
-def test_instellation_grid_counts_the_planets_that_the_period_grid_does(stars):
-    zone, efficiency = HabitableZone(), GammaEfficiency()
-    held, zero = (
-        sum_by_instellation(stars, group_stars(stars), zone, bound, efficiency, None)["detections"].sum(["mes", "teff"])
-        for bound in ("constant", "zero")
+def test_groups_hold_their_own_stars(stars):
+    cool = (stars["teff"] < 5600).to_numpy()
+    grouped = sum_stars(stars, PERIOD, RADIUS, DR25, group=np.where(cool, 2, 0), groups=3)
+    assert grouped[2] == pytest.approx(sum_stars(stars[cool], PERIOD, RADIUS, DR25)[0], rel=1e-6)
+    assert grouped[0] == pytest.approx(sum_stars(stars[~cool], PERIOD, RADIUS, DR25)[0], rel=1e-6)
+    assert not grouped[1].any()
+
+
+def test_completeness_is_held_or_zero_past_a_period(stars):
+    plain = sum_stars(stars, PERIOD, RADIUS, DR25)[0]
+    limited = sum_stars(stars, PERIOD, RADIUS, DR25, held_beyond=100, zero_beyond=400)[0]
+    assert limited[:3] == pytest.approx(plain[[0, 1, 1]], rel=1e-6)
+    assert plain[3].any() and not limited[3].any()
+
+
+@pytest.mark.parametrize("mes_grid", [MesGrid(0.5, 0.25, 159), MesGrid(1, 0.75, 31)])
+def test_another_mission_uses_none_of_keplers_constants(stars, mes_grid):
+    def efficiency(mes):
+        return 0.66 * expit(0.6 * (mes - 11))
+
+    mission = Mission(
+        name="short",
+        noise_durations=(4.0,),
+        noise_columns=("noise",),
+        searched_durations=(1, 8),
+        fewest_transits=2,
+        mes_correction=0.9,
+        efficiency=EfficiencyCurve(efficiency, mes_grid),
     )
-    period = np.geomspace(10, 500, 1500)
-    flux = transit.instellation(stars, np.tile(period, (len(stars), 1)))
-    each = sum_stars(stars, period, np.array([2.5]), efficiency, group=np.arange(len(stars)), groups=len(stars))
-    inside = (flux > 0.2) & (flux < 2.2)
-    expected = -integrate.trapezoid(each.sum(axis=(2, 3)) * inside, flux).sum()
-    assert float(zero.isel(radius=-1).integrate("instellation")) == pytest.approx(expected, rel=0.02)
-    assert (held >= zero).all() and held.sum() > 1.05 * zero.sum()
+    stars = stars.assign(noise=stars["cdpp_06p0"], data_span=80.0)[list(mission.star_columns)]
+    assert not [column for column in stars if "cdpp" in column]
+    period, radius = np.array([2.0, 10, 40, 80]), np.array([1.5, 2.5, 8])
+
+    duty_cycle, noise = (stars[column].to_numpy()[:, None] for column in ("duty_cycle", "noise"))
+    seen = stats.binom.sf(1, 80 / period, duty_cycle) * transit.transit_probability(stars, period[None])
+    mes_per_ppm = 0.9 * np.sqrt(np.maximum(2, duty_cycle * 80 / period)) / noise
+    mes = mes_per_ppm[:, :, None] * transit.central_depth(stars, radius[None])[:, None]
+    expected = np.einsum("sp,spr->pr", seen, efficiency(mes))
+    assert sum_stars(stars, period, radius, mission)[0].sum(axis=-1) == pytest.approx(expected, rel=0.025)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"noise_durations": DURATIONS[::-1]}, "increasing"),
+        ({"noise_columns": CDPP[1:]}, "each of 14 durations, got 13"),
+        ({"fewest_transits": 0}, "1 or more"),
+    ],
+)
+def test_an_inconsistent_mission_is_refused(change, message):
+    with pytest.raises(ValueError, match=message):
+        replace(DR25, **change)
+
+
+@pytest.fixture
+def detection_tables(kepler, tmp_path):
+    for name in FILES:
+        shutil.copyfile(kepler / "archive" / name, tmp_path / name)
+    return tmp_path
+
+
+def test_a_pickled_mission_needs_only_its_star_columns(stars, detection_tables):
+    for mission in (DR25, dr25(detection_tables)):
+        sent = pickle.loads(pickle.dumps(mission))
+        found = sum_stars(stars[list(sent.star_columns)], PERIOD, RADIUS, sent)
+        np.testing.assert_array_equal(found, sum_stars(stars, PERIOD, RADIUS, mission))
+
+
+def test_detection_tables_are_read_where_a_file_cannot_be_locked(detection_tables, monkeypatch):
+    monkeypatch.delenv("HDF5_USE_FILE_LOCKING", raising=False)
+    with (detection_tables / FILES[2]).open("r+b") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)  # HDF5's own flock now fails, as it does on Lustre.
+        assert dr25(detection_tables).efficiency.coefficients.shape[1:] == (81, 3)
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_wrong_detection_table_is_named(detection_tables, name):
+    (detection_tables / name).write_text("<html>Not found</html>")
+    with pytest.raises(InputError, match=name):
+        dr25(detection_tables)

@@ -9,11 +9,12 @@ from astropy.io import fits
 from scipy.interpolate import interp1d
 
 from clusterrates.config.settings import Config
-from clusterrates.kepler.detection_tables import read_detection_tables
+from clusterrates.kepler.mission import dr25
 from clusterrates.kepler.noise_cache import prepare_noise
 from clusterrates.kepler.noise_tables import PERIODS, sample
 from clusterrates.tables.standard import LIMB_DARKENING
 from clusterrates.transit import geometry as transit
+from clusterrates.transit.noise import searched_duration
 from clusterrates.transit.star_sum import sum_stars
 
 STAR = pd.DataFrame(
@@ -36,7 +37,7 @@ def nearest(kepler, kind, period):
 
 
 def detection_probability(kepler, source, star, period, radius):
-    summed = sum_stars(star, period, radius, read_detection_tables(kepler / "archive"), source)[0].sum(axis=-1)
+    summed = sum_stars(star, period, radius, dr25(kepler / "archive"), source)[0].sum(axis=-1)
     return summed / transit.transit_probability(star, period[None]).T
 
 
@@ -71,7 +72,7 @@ def test_detection_probability_is_within_a_hundredth_of_keplerports(kepler, sour
         star = STAR.assign(**dict(zip(properties, values, strict=True)))
         expected = rows.pivot(index="period", columns="planet_radius", values="p_detect")
         period, radius = expected.index.to_numpy(float), expected.columns.to_numpy(float)
-        depth, _ = source(star, period[None], transit.central_duration(star, period[None]))
+        depth, _ = source(star, period[None], searched_duration(star, period[None], dr25()))
         below = 1.003 * transit.central_depth(star, radius[None]) / depth.T < 29
         errors = (detection_probability(kepler, source, star, period, radius) - expected.to_numpy())[below]
         assert np.abs(errors).max() < 0.01
@@ -81,7 +82,7 @@ def test_detection_probability_is_within_a_hundredth_of_keplerports(kepler, sour
 
 def test_the_reference_test_vector(kepler, source):
     period, radius = np.array([60.0, 150, 250, 365]), np.array([1.5, 2, 2.5])
-    depth, window = source(STAR, period[None], transit.central_duration(STAR, period[None]))
+    depth, window = source(STAR, period[None], searched_duration(STAR, period[None], dr25()))
     np.testing.assert_allclose(depth[0], [38.400, 53.811, 64.782, 73.141], rtol=2e-4)
     np.testing.assert_allclose(window[0], [1, 1, 0.9908, 0.8778], atol=1e-4)
     expected = [[0.5284, 0.0764, 0.0134, 0.0026], [0.9152, 0.7714, 0.5790, 0.3655], [0.9720, 0.9343, 0.8717, 0.7331]]

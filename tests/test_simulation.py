@@ -8,6 +8,7 @@ from scipy.integrate import trapezoid
 
 from clusterrates.errors import InputError
 from clusterrates.kepler.columns import ALIASES
+from clusterrates.kepler.mission import dr25
 from clusterrates.kepler.robovetter import METRICS, vet
 from clusterrates.kepler.thresholds import DR25, NAMED_THRESHOLDS
 from clusterrates.simulation.planets import background_rate, transiting_planets
@@ -16,7 +17,6 @@ from clusterrates.simulation.stars import simulate_stars
 from clusterrates.simulation.survey import simulate_labelled, simulate_observed, simulate_vetting_sets
 from clusterrates.tables.reader import read_table
 from clusterrates.tables.standard import EVENTS, PLANETS, STARS
-from clusterrates.transit.efficiency import GammaEfficiency
 from clusterrates.transit.star_sum import sum_stars
 from clusterrates.vetting import surfaces
 from clusterrates.vetting.fitting import fit_surfaces
@@ -35,7 +35,7 @@ def assert_poisson(count, expected):
 
 
 def detections(stars, period, radius):
-    return sum_stars(stars, period, radius, GammaEfficiency())[0].sum(axis=-1)
+    return sum_stars(stars, period, radius, dr25())[0].sum(axis=-1)
 
 
 @pytest.fixture(scope="module")

@@ -8,8 +8,8 @@ import xarray as xr
 
 from clusterrates.arrays import Array
 from clusterrates.config.settings import HabitableZone
-from clusterrates.transit.efficiency import MES_NODES, Efficiency
 from clusterrates.transit.geometry import period_at_instellation
+from clusterrates.transit.mission import Mission
 from clusterrates.transit.noise import NoiseSource
 from clusterrates.transit.star_sum import sum_stars
 
@@ -39,7 +39,7 @@ def sum_by_instellation(
     groups: StarGroups,
     zone: HabitableZone,
     extrapolation: str,
-    efficiency: Efficiency,
+    mission: Mission,
     noise: NoiseSource | None,
 ) -> xr.Dataset:
     """Each star is taken at its own periods. `groups.index` is for these stars; the groups span the whole sample."""
@@ -48,7 +48,7 @@ def sum_by_instellation(
         stars,
         period_at_instellation(stars, np.broadcast_to(flux, (len(stars), len(flux)))),
         radius,
-        efficiency,
+        mission,
         noise,
         group=groups.index,
         groups=len(groups.teff),
@@ -62,7 +62,7 @@ def sum_by_instellation(
             "instellation": ("instellation", flux, {"units": "S_earth"}),
             "radius": ("radius", radius, {"units": "R_earth"}),
             "teff": ("teff", groups.teff, {"units": "K"}),
-            "mes": MES_NODES,
+            "mes": mission.mes_nodes,
             "period": (("instellation", "teff"), period, {"units": "d"}),
         },
     )

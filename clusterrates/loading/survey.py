@@ -11,6 +11,7 @@ from clusterrates.config.settings import Config
 from clusterrates.errors import InputError
 from clusterrates.inference.problem import in_region
 from clusterrates.kepler import banned, detection_tables, paper
+from clusterrates.kepler.mission import dr25
 from clusterrates.loading import grids
 from clusterrates.loading.catalogs import OBSERVED, VettedCatalog, read_catalog, require_metrics
 from clusterrates.loading.events import Search, read_searches
@@ -24,7 +25,7 @@ from clusterrates.loading.vetting_ranges import vetting_ranges
 from clusterrates.populations.base import Population, Region
 from clusterrates.populations.rates import PAPER_RATES
 from clusterrates.tables import standard as tables
-from clusterrates.transit.efficiency import Efficiency, GammaEfficiency
+from clusterrates.transit.mission import Mission
 from clusterrates.vetting.ranges import Ranges
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ class StarSurvey:
     """The stars and searches behind the catalogs that are not given finished."""
 
     stars: StarSample
-    efficiency: Efficiency
+    mission: Mission
     signals: pd.DataFrame
     searches: dict[str, Search]
     catalogs: dict[str, VettedCatalog]
@@ -84,7 +85,7 @@ def load_survey(config: Config, data: Path, prepare_noise: PrepareNoise) -> Surv
 def _load_searched(
     config: Config, names: list[str], models: dict[str, Population], ledger: Ledger, prepare_noise: PrepareNoise
 ) -> StarSurvey:
-    universe, efficiency = None, _efficiency(config, ledger)
+    universe, mission = None, _mission(config, ledger)
     if config.simulation:
         from clusterrates.loading.simulated import make_universe
 
@@ -114,7 +115,7 @@ def _load_searched(
         require_metrics(searches, "sweep")
     needed = grids.needed_ranges(config, stars.table)
     ranges = {name: vetting_ranges(config.method, catalogs[name], searches, *needed) for name in names}
-    return StarSurvey(stars, efficiency, signals, searches, catalogs, ranges, universe)
+    return StarSurvey(stars, mission, signals, searches, catalogs, ranges, universe)
 
 
 def _without_banned(
@@ -131,12 +132,12 @@ def _without_banned(
     return planets, searches
 
 
-def _efficiency(config: Config, ledger: Ledger) -> Efficiency:
+def _mission(config: Config, ledger: Ledger) -> Mission:
     if (folder := config.inputs.detection_tables) is None:
-        return GammaEfficiency()
+        return dr25()
     for name in detection_tables.FILES:
         ledger.path(str(Path(folder, name)))
-    return detection_tables.read_detection_tables(ledger.folder / folder)
+    return dr25(ledger.folder / folder)
 
 
 def _check_candidates(candidates: pd.DataFrame, config: Config, source: str) -> None:

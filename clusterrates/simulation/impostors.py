@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from clusterrates.arrays import Array
-from clusterrates.simulation.search import FEWEST_TRANSITS, MES_THRESHOLD, observe, search, signals_of_strength
+from clusterrates.kepler.mission import MES_THRESHOLD
+from clusterrates.simulation.search import MISSION, observe, search, signals_of_strength
 
 # The Beta distribution of false-positive probabilities: most are tiny, and the mean is 0.075.
 FPP_SHAPE = (0.11, 1.35)
@@ -23,7 +24,7 @@ def false_alarms(stars: pd.DataFrame, expected: float, rng: np.random.Generator)
     rows, period = rng.choice(len(stars), count, p=weight / weight.sum()), _false_alarm_periods(count, rng)
     mes = MES_THRESHOLD + 5.5 * rng.pareto(3.4, count)
     signals = observe(stars, signals_of_strength(stars, rows, period, _FITTED_OVER_MEASURED * mes, rng), rng)
-    transits = np.maximum(signals["transits"], FEWEST_TRANSITS)
+    transits = np.maximum(signals["transits"], MISSION.fewest_transits)
     return signals.assign(mes=mes, transits=transits, depth_noise=rng.standard_normal(count), kind="false_alarm")
 
 

@@ -9,14 +9,11 @@ import pandas as pd
 from scipy.special import betaincinv, ndtri
 
 from clusterrates.arrays import Array
-from clusterrates.transit.efficiency import gamma_efficiency
-from clusterrates.transit.geometry import MES_CORRECTION, central_depth, central_duration
-from clusterrates.transit.noise import cdpp_noise
-from clusterrates.transit.smearing import smearing_shape
+from clusterrates.kepler.mission import FIRST_CADENCE, MES_THRESHOLD, dr25, gamma_efficiency, smearing_shape
+from clusterrates.transit.geometry import central_depth
+from clusterrates.transit.noise import cdpp_noise, searched_duration
 
-MES_THRESHOLD = 7.1
-FEWEST_TRANSITS = 3
-FIRST_CADENCE = 131.5  # BKJD
+MISSION = dr25()
 _MES_GRID = np.linspace(2, 20, 901)
 
 
@@ -31,7 +28,8 @@ def search(stars: pd.DataFrame, signals: pd.DataFrame, rng: np.random.Generator)
     signals["mes"] = MES_THRESHOLD * signals["expected_mes"] / needed
     # The noise that makes a signal seem strong makes it seem deep too.
     signals["depth_noise"] = -ndtri(np.minimum(draw / efficiency[-1], 1))
-    return signals[(signals["transits"] >= FEWEST_TRANSITS) & (signals["mes"] > MES_THRESHOLD)].reset_index(drop=True)
+    found = (signals["transits"] >= MISSION.fewest_transits) & (signals["mes"] > MES_THRESHOLD)
+    return signals[found].reset_index(drop=True)
 
 
 def observe(stars: pd.DataFrame, signals: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
@@ -40,8 +38,8 @@ def observe(stars: pd.DataFrame, signals: pd.DataFrame, rng: np.random.Generator
     period, radius, impact = (signals[name].to_numpy() for name in ("period", "radius", "impact"))
     first = period * rng.random(len(signals))
     in_span = np.ceil((hosts["data_span"].to_numpy() - first) / period).astype(int)
-    duration, depth = central_duration(hosts, period), central_depth(hosts, radius)
-    one_sigma_depth, _ = cdpp_noise(hosts, period, duration)
+    duration, depth = searched_duration(hosts, period, MISSION), central_depth(hosts, radius)
+    one_sigma_depth, _ = cdpp_noise(hosts, period, duration, MISSION)
     # The further from the centre a transit is, the smaller its share of the central MES.
     share = betaincinv(*smearing_shape(hosts["cdpp_slope_long"].to_numpy()), 1 - impact)
     return signals.assign(
@@ -49,7 +47,7 @@ def observe(stars: pd.DataFrame, signals: pd.DataFrame, rng: np.random.Generator
         duration=duration * np.sqrt(1 - 0.95 * impact**2),
         depth=depth,
         transits=rng.binomial(in_span, hosts["duty_cycle"].to_numpy()),
-        expected_mes=MES_CORRECTION * share * depth / one_sigma_depth,
+        expected_mes=MISSION.mes_correction * share * depth / one_sigma_depth,
     )
 
 

@@ -6,9 +6,8 @@ from scipy.special import ndtr, ndtri
 
 from clusterrates.arrays import Array
 from clusterrates.constants import SOLAR_LOGG
+from clusterrates.kepler.mission import MISSION_SPAN
 from clusterrates.tables.standard import CDPP, DURATIONS, LIMB_DARKENING
-
-MISSION_SPAN = 1458.93  # d
 
 # The median radius (R_sun) and the scatter of its logarithm, which evolution widens for the hotter stars.
 _TEFF_NODES = (3900, 4430, 4830, 5170, 5460, 5700, 6000)

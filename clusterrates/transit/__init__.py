@@ -1,1 +1,1 @@
-"""Detection completeness summed over stars."""
+"""Transit searches: the geometry, noise and detection efficiency of any mission, summed over its stars."""

@@ -1,4 +1,8 @@
-"""A star's noise and window function: the seam between the sum over stars and where those come from."""
+"""A star's noise and window function: the seam between the sum over stars and where those come from.
+
+The *one-sigma depth* (ppm) is the noise of all of a planet's transits together. The *window function* is the chance
+that enough of them fall on data. Periods (d), durations (h) and results have shape (stars,) or (stars, n).
+"""
 
 from typing import Protocol
 
@@ -6,49 +10,70 @@ import numpy as np
 import pandas as pd
 
 from clusterrates.arrays import Array
-from clusterrates.tables.standard import CDPP, DURATIONS
-from clusterrates.transit.geometry import per_star
+from clusterrates.transit.geometry import central_duration, per_star
+from clusterrates.transit.mission import Mission
 
 
 class NoiseSource(Protocol):
+    """Noise that was measured star by star, in place of the formulas of `cdpp_noise`."""
+
     def __call__(self, stars: pd.DataFrame, period: Array, duration: Array) -> tuple[Array, Array]:
-        """The depth (ppm) that gives MES 1, and the chance of three usable transits, at (stars, n) periods (d)
-        and durations (h). Rows are NaN for stars that the source lacks."""
+        """The one-sigma depth and the window function, each (stars, n). Rows are NaN for stars that it lacks."""
 
 
-def cdpp_noise(stars: pd.DataFrame, period: Array, duration: Array) -> tuple[Array, Array]:
-    """Noise and window from the star table's own columns (Burke et al. 2015)."""
-    orbits = per_star(stars, "data_span", period) / period
-    duty_cycle = per_star(stars, "duty_cycle", period)
-    transits = np.maximum(3, duty_cycle * orbits)
-    return cdpp_at(stars, duration) / np.sqrt(transits), binomial_window(orbits, duty_cycle)
-
-
-def cdpp_at(stars: pd.DataFrame, duration: Array) -> Array:
-    """CDPP in ppm, linear between the tabulated durations."""
-    position = np.interp(duration, DURATIONS, np.arange(len(DURATIONS)))
-    below = np.minimum(position.astype(int), len(DURATIONS) - 2)
-    table = stars[list(CDPP)].to_numpy(float)
-    rows = np.arange(len(stars)).reshape(-1, *[1] * (duration.ndim - 1))
-    return table[rows, below] + (position - below) * np.diff(table)[rows, below]
-
-
-def binomial_window(orbits: Array, duty_cycle: Array) -> Array:
-    """The chance of at least three transits in a real-valued number of orbits."""
-    # The formula is zero at two orbits and meaningless below.
-    orbits = np.maximum(orbits, 2)
-    gap = 1 - duty_cycle
-    fewer = gap**2 + orbits * duty_cycle * gap + orbits * (orbits - 1) / 2 * duty_cycle**2
-    return np.clip(1 - fewer * gap ** (orbits - 2), 0, 1) * (orbits > 2)
+def searched_duration(stars: pd.DataFrame, period: Array, mission: Mission) -> Array:
+    """The duration (h) of a central transit, held within the durations that the mission searched."""
+    return np.clip(central_duration(stars, period), *mission.searched_durations)
 
 
 def noise_and_window(
-    stars: pd.DataFrame, period: Array, duration: Array, source: NoiseSource | None
+    stars: pd.DataFrame, period: Array, mission: Mission, source: NoiseSource | None
 ) -> tuple[Array, Array]:
-    """The source's values, and CDPP's for the stars that it lacks."""
+    """The one-sigma depth and window function of central transits: the source's, or CDPP's for stars that it lacks."""
+    duration = searched_duration(stars, period, mission)
     if source is None:
-        return cdpp_noise(stars, period, duration)
+        return cdpp_noise(stars, period, duration, mission)
     one_sigma_depth, window = source(stars, period, duration)
-    if (lacking := np.isnan(one_sigma_depth).any(axis=1)).any():
-        one_sigma_depth[lacking], window[lacking] = cdpp_noise(stars[lacking], period[lacking], duration[lacking])
+    lacking = np.isnan(one_sigma_depth).any(axis=1)
+    if lacking.any():
+        depth_from_cdpp, window_from_cdpp = cdpp_noise(stars[lacking], period[lacking], duration[lacking], mission)
+        one_sigma_depth[lacking] = depth_from_cdpp
+        window[lacking] = window_from_cdpp
     return one_sigma_depth, window
+
+
+def cdpp_noise(stars: pd.DataFrame, period: Array, duration: Array, mission: Mission) -> tuple[Array, Array]:
+    """The one-sigma depth and window function from the star table's own columns (Burke et al. 2015)."""
+    orbits = per_star(stars, "data_span", period) / period
+    duty_cycle = per_star(stars, "duty_cycle", period)
+    # A planet that is found has shown at least the fewest transits, however few are expected.
+    transits = np.maximum(mission.fewest_transits, duty_cycle * orbits)
+    one_sigma_depth = cdpp_at(stars, duration, mission) / np.sqrt(transits)
+    return one_sigma_depth, binomial_window(orbits, duty_cycle, mission.fewest_transits)
+
+
+def cdpp_at(stars: pd.DataFrame, duration: Array, mission: Mission) -> Array:
+    """The noise (ppm) of one transit: linear between the mission's tabulated durations, and held beyond them."""
+    cdpp = stars[list(mission.noise_columns)].to_numpy(float)
+    rise_to_next = np.diff(cdpp, append=cdpp[:, -1:])
+    position = np.interp(duration, mission.noise_durations, np.arange(len(mission.noise_durations)))
+    below = position.astype(int)
+    star = np.indices(duration.shape, sparse=True)[0]
+    return cdpp[star, below] + (position - below) * rise_to_next[star, below]
+
+
+def binomial_window(orbits: Array, duty_cycle: Array, fewest_transits: int) -> Array:
+    """The chance of `fewest_transits` or more in a real-valued number of orbits, if each is seen with `duty_cycle`."""
+    too_few = fewest_transits - 1
+    # The formula is zero at `too_few` orbits, and meaningless below.
+    orbits = np.maximum(orbits, too_few)
+    gap = 1 - duty_cycle
+
+    # The sum of C(orbits, seen) duty_cycle^seen gap^(orbits - seen), with the costly real power taken out of it.
+    series = gap**too_few
+    ways: Array | float = 1.0
+    for seen in range(1, fewest_transits):
+        ways = ways * (orbits - (seen - 1)) / seen
+        series = series + ways * (duty_cycle**seen * gap ** (too_few - seen))
+    chance_of_too_few = series * gap ** (orbits - too_few)
+    return np.where(orbits > too_few, np.clip(1 - chance_of_too_few, 0, 1), 0)

@@ -1,35 +1,50 @@
 """MES smearing: a transit off the star's centre has only a share u of the central MES, with u ~ Beta(a, b)."""
 
-from functools import cache
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy.special import betainc
 
 from clusterrates.arrays import Array
-from clusterrates.transit.efficiency import MES_NODES
-
-# The fitted b reaches zero just above a slope of 1.
-SLOPE_NODES = np.linspace(-1, 1, 41)
 
 
-def smearing_shape(cdpp_slope_long: Array) -> tuple[Array, Array]:
-    """The Beta parameters of Burke & Catanzarite 2017."""
-    slope = np.clip(cdpp_slope_long, SLOPE_NODES[0], SLOPE_NODES[-1])
-    return (
-        5.32468744 * slope**2 + 3.62297627 * slope + 2.75368232,
-        -0.28824989 * slope**2 - 0.11846282 * slope + 0.45067858,
-    )
+@dataclass(frozen=True)
+class Smearing:
+    """The distribution of u, as a function of one column of the star table.
 
+    Attributes:
+        star_column: The column that sets a and b.
+        nodes: Two or more increasing values of it. A star's smearing is interpolated between them, and held beyond.
+        beta_shape: Gives a and b for an array of the column's values. It must pickle.
+    """
 
-@cache
-def smearing_matrices() -> Array:
-    """S[slope, j, k], such that the mean of G(u m_j) is exactly S[slope, j] @ G(m) for G linear between nodes."""
-    a, b = (shape[:, None] for shape in smearing_shape(SLOPE_NODES))
-    row, column = np.tril_indices(len(MES_NODES), -1)
-    central, knot = MES_NODES[row], MES_NODES[column]
-    share = knot / central
-    # The mean of the ramp max(0, u m - knot). A node's hat function is a second difference of ramps.
-    ramp = np.zeros((len(SLOPE_NODES), len(MES_NODES), len(MES_NODES)))
-    ramp[:, row, column] = central * a / (a + b) * betainc(b, a + 1, 1 - share) - knot * betainc(b, a, 1 - share)
-    beyond = -np.diff(ramp) / np.diff(MES_NODES)
-    return -np.diff(beyond, prepend=1, append=0)
+    star_column: str
+    nodes: tuple[float, ...]
+    beta_shape: Callable[[Array], tuple[Array, Array]]
+
+    def position(self, stars: pd.DataFrame) -> Array:
+        """Each star's fractional index among `nodes`, with shape (stars,)."""
+        return np.interp(stars[self.star_column], self.nodes, np.arange(len(self.nodes)))
+
+    def matrices(self, mes: Array) -> Array:
+        """S, with shape (nodes, MES nodes, MES nodes), for MES nodes that start at 0.
+
+        For any G that is linear between MES nodes, the mean of G(u × mes[j]) is exactly S[node, j] @ G(mes).
+        """
+        a, b = self.beta_shape(np.array(self.nodes)[:, None])
+        row, column = np.tril_indices(len(mes), -1)
+        central_mes = mes[row]
+        knot = mes[column]
+
+        # G is a sum of ramps max(0, u × central_mes - knot), and the mean of a ramp has a closed form.
+        least_share = knot / central_mes
+        chance_past_knot = betainc(b, a, 1 - least_share)
+        mean_mes_past_knot = central_mes * a / (a + b) * betainc(b, a + 1, 1 - least_share)
+        mean_ramp = np.zeros((len(self.nodes), len(mes), len(mes)))
+        mean_ramp[:, row, column] = mean_mes_past_knot - knot * chance_past_knot
+
+        # The weight of a node is the mean of its hat function, which is a second difference of ramps.
+        weight_above_node = -np.diff(mean_ramp) / np.diff(mes)
+        return -np.diff(weight_above_node, prepend=1, append=0)

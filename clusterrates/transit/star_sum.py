@@ -4,13 +4,14 @@ from functools import cache
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from clusterrates.arrays import Array
-from clusterrates.transit import geometry as transit
-from clusterrates.transit.efficiency import MES_NODES, Efficiency
+from clusterrates.transit.efficiency import MesGrid
+from clusterrates.transit.geometry import central_depth, transit_probability
+from clusterrates.transit.kernel import padded_width, star_kernel
+from clusterrates.transit.mission import Mission
 from clusterrates.transit.noise import NoiseSource, noise_and_window
-from clusterrates.transit.smearing import SLOPE_NODES, smearing_matrices
+from clusterrates.transit.smearing import Smearing
 
 # Smaller terms would give subnormal products, which are slow and add nothing.
 _NEGLIGIBLE = 1e-9
@@ -20,7 +21,7 @@ def sum_stars(
     stars: pd.DataFrame,
     period: Array,
     radius: Array,
-    efficiency: Efficiency,
+    mission: Mission,
     noise: NoiseSource | None = None,
     *,
     group: Array | None = None,
@@ -28,71 +29,71 @@ def sum_stars(
     held_beyond: float = np.inf,
     zero_beyond: float = np.inf,
 ) -> Array:
-    """K[group, period, radius, MES node]. Summed over nodes against V(P, MES), it is the summed completeness.
+    """The number of stars on which a planet would transit and be detected, split by its expected MES.
 
-    `period` (d) has shape (n,) or (stars, n), and `radius` is in Earth radii. `group` numbers each star's group.
-    Past `held_beyond` days a star keeps the completeness that it has there; past `zero_beyond` it has none.
+    Args:
+        stars: A table with `mission.star_columns`.
+        period: In days, with shape (periods,), or (stars, periods) to take each star at its own.
+        radius: In Earth radii, with shape (radii,).
+        mission: The search.
+        noise: Measured noise, for the stars that have it. The others take theirs from CDPP.
+        group: Each star's group, from 0 to `groups` - 1. By default all are in group 0.
+        groups: The number of groups, each of which is summed apart.
+        held_beyond: Past this period (d), a star keeps the completeness that it has there.
+        zero_beyond: Past this period (d), a star has none.
+
+    Returns:
+        K, with shape (groups, periods, radii, MES nodes). With the vetting completeness V taken at `mission.mes_nodes`,
+        the sum of K × V(period, MES) over the last axis is the summed completeness.
     """
-    from clusterrates.transit.kernel import NODES, WIDTH, add_stars
+    mes_grid = mission.efficiency.mes_grid
+    width = padded_width(mes_grid)
+    add_stars = star_kernel(mes_grid)
 
     period = np.broadcast_to(period, (len(stars), period.shape[-1]))
     searched = period <= zero_beyond
     period = np.minimum(period, held_beyond)
-    one_sigma_depth, window = noise_and_window(stars, period, transit.central_duration(stars, period), noise)
-    per_star = (
-        _single(transit.central_depth(stars, radius[None])),
-        _single(transit.MES_CORRECTION / one_sigma_depth),
-        _single(window * transit.transit_probability(stars, period) * searched),
-        np.searchsorted(efficiency.period_breaks, period, side="right"),
-        _single(efficiency.at_nodes(stars), WIDTH),
-        _single(np.interp(stars["cdpp_slope_long"], SLOPE_NODES, np.arange(len(SLOPE_NODES)))),
-    )
-    group = np.zeros(len(stars), int) if group is None else group
-    total = np.zeros((groups, period.shape[1], len(radius), WIDTH), np.float32)
+    one_sigma_depth, window = noise_and_window(stars, period, mission, noise)
+
+    depth = _single(central_depth(stars, radius[None]))
+    mes_per_ppm = _single(mission.mes_correction / one_sigma_depth)
+    chance_seen = _single(np.where(searched, window * transit_probability(stars, period), 0))
+    period_bin = np.searchsorted(mission.efficiency.period_breaks, period, side="right")
+    efficiency = _single(mission.efficiency.at_nodes(stars), width)
+    smearing = _smearing_matrices(mission.smearing, mes_grid, width)
+    smearing_position = _single(mission.smearing.position(stars) if mission.smearing else np.zeros(len(stars)))
+
+    if group is None:
+        group = np.zeros(len(stars), int)
+    total = np.zeros((groups, period.shape[1], len(radius), width), np.float32)
     for index in np.unique(group):
         members = group == index
-        depth, mes_per_ppm, weight, period_bin, unsmeared, slope = (values[members] for values in per_star)
-        add_stars(total[index], depth, mes_per_ppm, weight, period_bin, unsmeared, slope, _smearing(WIDTH))
-    return total[..., :NODES].astype(float)
-
-
-def sum_samples(
-    stars: pd.DataFrame,
-    membership: pd.DataFrame,
-    period: Array,
-    radius: Array,
-    efficiency: Efficiency,
-    noise: NoiseSource | None = None,
-) -> xr.Dataset:
-    """The sum for each sample (a boolean column of `membership`) in one pass, however the samples overlap."""
-    patterns, group = np.unique(membership.to_numpy(), axis=0, return_inverse=True)
-    by_pattern = sum_stars(stars, period, radius, efficiency, noise, group=group, groups=len(patterns))
-    return xr.Dataset(
-        {"detections": (("sample", "period", "radius", "mes"), np.tensordot(patterns.T.astype(float), by_pattern, 1))},
-        coords={
-            "sample": membership.columns.to_numpy(object),
-            "period": ("period", period, {"units": "d"}),
-            "radius": ("radius", radius, {"units": "R_earth"}),
-            "mes": MES_NODES,
-        },
-    )
-
-
-def add_sums(*parts: xr.Dataset) -> xr.Dataset:
-    """The sum over disjoint sets of stars, to be stored in chunks of a few periods."""
-    total = parts[0].copy(data={"detections": sum(part["detections"].to_numpy() for part in parts)})
-    detections = total["detections"]
-    detections.attrs = {"units": "stars", "long_name": "summed completeness by MES node, before vetting"}
-    detections.encoding = {"chunks": (1, 16, *detections.shape[2:])}
-    return total
-
-
-def _single(values: Array, width: int | None = None) -> Array:
-    single = np.zeros((*values.shape[:-1], width or values.shape[-1]), np.float32)
-    np.copyto(single[..., : values.shape[-1]], values, where=~(values < _NEGLIGIBLE))
-    return single
+        add_stars(
+            total[index],
+            depth[members],
+            mes_per_ppm[members],
+            chance_seen[members],
+            period_bin[members],
+            efficiency[members],
+            smearing_position[members],
+            smearing,
+        )
+    return total[..., : len(mes_grid.nodes)].astype(float)
 
 
 @cache
-def _smearing(width: int) -> Array:
-    return _single(smearing_matrices(), width)
+def _smearing_matrices(smearing: Smearing | None, mes_grid: MesGrid, width: int) -> Array:
+    """The matrices as the kernel takes them. It interpolates between two, so no smearing is the identity twice."""
+    if smearing is None:
+        identity = np.eye(len(mes_grid.nodes))
+        return _single(np.stack([identity, identity]), width)
+    return _single(smearing.matrices(mes_grid.nodes), width)
+
+
+def _single(values: Array, width: int | None = None) -> Array:
+    """A single-precision copy with negligible values set to 0, and its last axis padded with zeros to `width`."""
+    length = values.shape[-1]
+    single = np.zeros((*values.shape[:-1], width or length), np.float32)
+    negligible = values < _NEGLIGIBLE
+    np.copyto(single[..., :length], values, where=~negligible)
+    return single

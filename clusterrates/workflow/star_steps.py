@@ -5,13 +5,13 @@ from dataclasses import replace
 from functools import cached_property
 
 from clusterrates.analysis.instellation import group_stars, sum_by_instellation
+from clusterrates.analysis.samples import add_sums, sum_samples
 from clusterrates.config.settings import HabitableZone
 from clusterrates.loading.survey import StarSurvey
 from clusterrates.populations.base import Points
 from clusterrates.steps import Step, given, path
 from clusterrates.tables.standard import CDPP, STARS
 from clusterrates.transit.noise import NoiseSource
-from clusterrates.transit.star_sum import add_sums, sum_samples
 
 # Blocks do not depend on the number of workers, so neither do the sums.
 BLOCK_STARS = 4096
@@ -36,15 +36,15 @@ class StarSteps:
 
     def by_period(self, name: str, nodes: Points) -> Step:
         """The sum on a period-radius grid, for all stars and for each subsample."""
-        samples, efficiency = self.survey.stars.samples, self.survey.efficiency
+        samples, mission = self.survey.stars.samples, self.survey.mission
         parts = [
-            Step("block", sum_samples, stars, samples[rows], *nodes.values(), efficiency, noise, stored=False)
+            Step("block", sum_samples, stars, samples[rows], *nodes.values(), mission, noise, stored=False)
             for rows, stars, noise in self._blocks
         ]
         return _added(name, parts)
 
     def by_instellation(self, zone: HabitableZone, extrapolation: str) -> Step:
-        groups, settings = group_stars(self.survey.stars.table), (zone, extrapolation, self.survey.efficiency)
+        groups, settings = group_stars(self.survey.stars.table), (zone, extrapolation, self.survey.mission)
         parts = [
             Step(
                 "block",

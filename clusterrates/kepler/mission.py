@@ -1,0 +1,56 @@
+"""Kepler's DR25 transit search, as a Mission."""
+
+from pathlib import Path
+
+import numpy as np
+from scipy.special import gammainc
+
+from clusterrates.arrays import Array
+from clusterrates.kepler.detection_tables import MES_GRID, read_detection_tables
+from clusterrates.tables.standard import CDPP, DURATIONS
+from clusterrates.transit.efficiency import Efficiency, EfficiencyCurve
+from clusterrates.transit.mission import Mission
+from clusterrates.transit.smearing import Smearing
+
+MES_THRESHOLD = 7.1  # the least measured MES of an event
+FIRST_CADENCE = 131.5  # BKJD
+MISSION_SPAN = 1458.93  # d
+
+# Smearing is held beyond these CDPP slopes, as the fitted b reaches zero just above 1.
+_SMEARING_SLOPES = tuple(np.linspace(-1, 1, 41).tolist())
+
+
+def dr25(detection_tables: Path | None = None) -> Mission:
+    """The DR25 search, as Burke & Catanzarite 2017 (KSCI-19111) model it.
+
+    With `detection_tables`, a folder of KeplerPORTs' three efficiency files, each star has its own efficiency.
+    Without it, all have `gamma_efficiency`.
+    """
+    efficiency: Efficiency
+    if detection_tables is None:
+        efficiency = EfficiencyCurve(gamma_efficiency, MES_GRID)
+    else:
+        efficiency = read_detection_tables(detection_tables)
+    return Mission(
+        name="Kepler DR25",
+        noise_durations=DURATIONS,
+        noise_columns=CDPP,
+        searched_durations=(DURATIONS[0], DURATIONS[-1] - 0.01),
+        fewest_transits=3,
+        mes_correction=1.003,
+        efficiency=efficiency,
+        smearing=Smearing("cdpp_slope_long", _SMEARING_SLOPES, smearing_shape),
+    )
+
+
+def gamma_efficiency(mes: Array) -> Array:
+    """The efficiency at an expected MES for FGK dwarfs, without vetting (Christiansen 2017, KSCI-19110)."""
+    return 0.940 * gammainc(30.87, mes / 0.271)
+
+
+def smearing_shape(cdpp_slope_long: Array) -> tuple[Array, Array]:
+    """a and b of the Beta distribution of a transit's share of the central MES (Burke & Catanzarite 2017)."""
+    slope = np.clip(cdpp_slope_long, _SMEARING_SLOPES[0], _SMEARING_SLOPES[-1])
+    a = 5.32468744 * slope**2 + 3.62297627 * slope + 2.75368232
+    b = -0.28824989 * slope**2 - 0.11846282 * slope + 0.45067858
+    return a, b
