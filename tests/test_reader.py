@@ -5,6 +5,7 @@ import lzma
 import subprocess
 import sys
 import zipfile
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -15,10 +16,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clusterrates.errors import InputError
+from clusterrates.kepler.columns import ID_ALIASES, padded_event_ids
 from clusterrates.tables import files
-from clusterrates.tables.reader import read_ids, read_table
+from clusterrates.tables.reader import read_ids as read_any_ids
+from clusterrates.tables.reader import read_table as read_any_table
 from clusterrates.tables.schema import Column, Schema
 from clusterrates.tables.standard import EVENT_ID, PERIOD, SCORE, STAR_ID
+
+# As a run reads the tables that it joins on ids.
+read_table = partial(read_any_table, spell_ids=padded_event_ids)
+read_ids = partial(read_any_ids, aliases=ID_ALIASES, spell_ids=padded_event_ids)
 
 COLUMNS = (EVENT_ID, STAR_ID, PERIOD, Column("radius", unit="R_earth"), Column("passed", "flag"), SCORE)
 SCHEMA = Schema("test events", COLUMNS, key=("event_id",))
@@ -128,7 +135,7 @@ REFUSED = {
     "comma of two meanings": (CLEAN.replace("1.5", '"1,500"'), "expected a number, got '1,500'"),
     "two decimal marks": (EUROPEAN.replace("1,5", "1.500"), "decimal comma.*'1.500'"),
     "data above the header": (f"{FIRST}\n{HEADER}\n{SECOND}\n", "line 1: data stand above the header"),
-    "missing column": (CLEAN.replace("period", "periods"), "no column 'period'.*period = \"periods\""),
+    "missing column": (CLEAN.replace("period", "periods"), "no column 'period'.*other headers are: periods"),
     "repeated column": (CLEAN.replace("score", "radius"), "'radius' and 'radius' could each be radius"),
     "unit": (CLEAN.replace("period", "period (kg)"), "unit 'kg' cannot be converted to d"),
     "logarithm": (by_astropy(EXPECTED, "ascii.ecsv", {"period": "dex(d)"}), "cannot be converted to d"),

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from astropy.io import ascii
 
-from clusterrates.kepler.columns import ALIASES
+from clusterrates.kepler.columns import ALIASES, ID_ALIASES
 from clusterrates.tables import standard as tables
 from clusterrates.tables.reader import read_ids, read_table
 from clusterrates.tables.schema import Schema
@@ -78,7 +78,7 @@ def test_berger_tables(kepler, name):
 @pytest.mark.parametrize("run", ["inv", "scr1", "scr2", "scr3"])
 def test_drop_lists(kepler, run):
     path = kepler / f"archive/kplr_droplist_{run}.txt"
-    assert read_ids(path, tables.EVENT_ID).tolist() == pd.read_csv(path, comment="#")["TCE_ID"].tolist()
+    assert read_ids(path, tables.EVENT_ID, ID_ALIASES).tolist() == pd.read_csv(path, comment="#")["TCE_ID"].tolist()
 
 
 def test_lists_without_a_header(kepler):

@@ -88,7 +88,7 @@ def _cuts(stars: pd.DataFrame, selection: StarSelection, data: Path) -> Iterator
         # The boundary of Huber et al. 2016 between dwarfs and subgiants.
         yield "Dwarfs", stars["logg"] >= 3.876 + np.arctan((stars["teff"] - 6300) / -67.172) / 4.671
     if selection.noisy_targets:
-        noisy = read_ids(data / selection.noisy_targets, STAR_ID)
+        noisy = read_ids(data / selection.noisy_targets, STAR_ID, STAR_SELECTION_ALIASES)
         yield "Not a noisy target", ~stars.index.to_series().isin(noisy)
     yield "Limb darkening known", stars[list(LIMB_DARKENING)].notna().all(axis=1)
     yield "Duty cycle known", stars["duty_cycle"].notna()
@@ -114,6 +114,11 @@ def _cut_on(name: str, setting: object) -> Column:
 def _read(data: Path, file: TableFile, columns: tuple[Column, ...], optional: list[str]) -> pd.DataFrame:
     schema = Schema("this star table", (STAR_ID, *columns), key=("star_id",))
     table = read_table(
-        data / file.path, schema, columns=file.columns, aliases=STAR_SELECTION_ALIASES, optional=optional
+        data / file.path,
+        schema,
+        columns=file.columns,
+        aliases=STAR_SELECTION_ALIASES,
+        optional=optional,
+        check_ranges=False,
     )
     return table.set_index("star_id")

@@ -12,7 +12,8 @@ from clusterrates.config.table_file import TableFile
 from clusterrates.errors import InputError
 from clusterrates.loading.ledger import Ledger
 from clusterrates.populations.base import Points
-from clusterrates.tables import standard as tables
+from clusterrates.tables.candidates import CANDIDATES, read_candidates
+from clusterrates.tables.grids import read_grid
 
 
 @dataclass(frozen=True)
@@ -52,16 +53,7 @@ def read_finished(name: str, listed: TableFile, gridded: TableFile, config: Conf
         raise InputError(
             f"catalogs.{name} has one completeness grid, which a score cut would change. Remove score_cuts."
         )
-    candidates = ledger.complete(ledger.read(listed, tables.CANDIDATES), tables.CANDIDATES.required, listed.path)
-    for side in {"radius_plus", "radius_minus"} & set(candidates):
-        candidates[side] = candidates[side].abs()
-    grid = ledger.read(gridded, tables.COMPLETENESS_GRID)
-    grid = grid.pivot(index="period", columns="radius", values="summed_completeness")
-    if grid.isna().any(axis=None) or grid.index.hasnans or grid.columns.hasnans or min(grid.shape) < 2:
-        raise InputError(f"{gridded.path} is not a whole grid. Give summed_completeness at every period and radius.")
-    if grid.to_numpy().max() <= 1:
-        raise InputError(
-            f"{gridded.path} never exceeds 1, so it looks like a mean over stars. summed_completeness is the sum: "
-            "multiply by the number of stars searched, and include the transit probability."
-        )
+    candidates = read_candidates(ledger.path(listed.path), listed.columns)
+    candidates = ledger.complete(candidates, CANDIDATES.required, listed.path)
+    grid = read_grid(ledger.path(gridded.path), candidates, gridded.columns).to_pandas()
     return FinishedCatalog(candidates.sort_values("event_id", ignore_index=True), grid, gridded.path)

@@ -4,13 +4,14 @@ import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from clusterrates.arrays import Array
 from clusterrates.config.table_file import TableFile
 from clusterrates.errors import InputError
-from clusterrates.kepler.columns import ALIASES
+from clusterrates.kepler.columns import ALIASES, ID_ALIASES, padded_event_ids
 from clusterrates.tables.reader import read_ids, read_table
 from clusterrates.tables.schema import Schema
 from clusterrates.tables.standard import EVENT_ID
@@ -18,9 +19,14 @@ from clusterrates.tables.standard import EVENT_ID
 
 @dataclass
 class Ledger:
+    """The account of one run's inputs.
+
+    `hashes` has the SHA-256 of each file by its name in the config, `left_out` rows of (table, reason, count, a few
+    ids), and `star_counts` the stars left after each step of their selection.
+    """
+
     folder: Path
     hashes: dict[str, str] = field(default_factory=dict)
-    # Rows of (table, reason, count, a few ids).
     left_out: list[tuple[str, str, int, str]] = field(default_factory=list)
     star_counts: list[tuple[str, int]] = field(default_factory=list)
 
@@ -34,17 +40,27 @@ class Ledger:
                 self.hashes[name] = hashlib.file_digest(file, "sha256").hexdigest()
         return path
 
-    def read(self, file: TableFile, schema: Schema, extra: Iterable[str] = ()) -> pd.DataFrame:
-        aliases = ALIASES.get(schema.name)
-        return read_table(self.path(file.path), schema, columns=file.columns, aliases=aliases, extra=extra)
+    def read(self, file: TableFile, schema: Schema, extra: Iterable[str] = (), **options: Any) -> pd.DataFrame:
+        """One of the tables that are joined on ids, with its event ids in one spelling. `options` are read_table's."""
+        return read_table(
+            self.path(file.path),
+            schema,
+            columns=file.columns,
+            aliases=ALIASES.get(schema.name),
+            extra=extra,
+            spell_ids=padded_event_ids,
+            **options,
+        )
 
     def read_ids(self, name: str) -> Array:
-        return read_ids(self.path(name), EVENT_ID)
+        """A list of event ids, in the spelling that `read` gives them."""
+        return read_ids(self.path(name), EVENT_ID, ID_ALIASES, padded_event_ids)
 
     def note(self, source: str, reason: str, rows: pd.DataFrame) -> None:
+        """Count these rows of the table `source` as left out."""
         if len(rows):
             ids = rows["event_id"] if "event_id" in rows else rows.iloc[:, 0]
-            self.left_out.append((source, reason, len(rows), ", ".join(map(str, ids[:3]))))
+            self.left_out.append((source, reason, len(rows), ", ".join(map(str, ids.iloc[:3]))))
 
     def keep(self, table: pd.DataFrame, wanted: pd.Series, source: str, reason: str) -> pd.DataFrame:
         """The wanted rows. The others are counted under `reason`."""

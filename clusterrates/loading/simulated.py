@@ -11,12 +11,12 @@ from clusterrates.kepler.robovetter import METRICS, vet
 from clusterrates.kepler.thresholds import DR25
 from clusterrates.loading.events import Search, make_search
 from clusterrates.loading.ledger import Ledger
-from clusterrates.loading.stars import passes
 from clusterrates.populations.base import Population
 from clusterrates.populations.habitable_zone import HabitableZonePowerLaw
 from clusterrates.simulation.stars import simulate_stars
 from clusterrates.simulation.survey import simulate_observed, simulate_vetting_sets
 from clusterrates.simulation.truth import SCALE, Truth
+from clusterrates.tables.cuts import passes
 from clusterrates.tables.standard import EVENTS
 
 

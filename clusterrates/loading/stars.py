@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 
 from clusterrates.arrays import Array
-from clusterrates.config.settings import ALL_STARS, Config, Cut
+from clusterrates.config.settings import ALL_STARS, Config
 from clusterrates.config.table_file import TableFile
 from clusterrates.errors import InputError
 from clusterrates.kepler.stellar import select_stars
 from clusterrates.loading.ledger import Ledger
 from clusterrates.tables import standard as tables
+from clusterrates.tables.cuts import passes
+from clusterrates.tables.stars import check_ranges
 from clusterrates.transit.noise import NoiseSource
 
 
@@ -44,7 +46,7 @@ def read_stars(config: Config, ledger: Ledger) -> tuple[pd.DataFrame, str]:
     """The star table with any columns that cuts name, and what to call it in messages."""
     extra = sorted({column for cut in (config.star_cuts, *config.subsamples.values()) for column in cut})
     if config.inputs.stars:
-        stars = ledger.read(config.inputs.stars, tables.STARS, extra)
+        stars = ledger.read(config.inputs.stars, tables.STARS, extra, check_ranges=False)
         ledger.star_counts.append((f"in {config.inputs.stars.path}", len(stars)))
         return stars, config.inputs.stars.path
     if not config.star_selection:
@@ -67,6 +69,7 @@ def sample_stars(
         ledger.star_counts.append((f"{column} in {list(allowed)}", len(stars)))
     needed = [*tables.STARS.required, *(["teff"] if config.habitable_zone else [])]
     stars = ledger.complete(stars.sort_values("star_id", ignore_index=True), needed, source)
+    check_ranges(stars, source)
 
     noise = prepare_noise(stars["star_id"].to_numpy()) if config.noise.source == "fits" else None
     uses_cdpp = stars["star_id"].isin(noise.problems) if noise else pd.Series(True, stars.index)
@@ -90,20 +93,6 @@ def sample_stars(
     if sources is not None:
         sources["source"] = sources["source"].where(sources["star_id"].isin(stars["star_id"]), "left out")
     return StarSample(stars, samples, noise, sources)
-
-
-def passes(stars: pd.DataFrame, cut: Cut, key: str) -> pd.Series:
-    """Whether each star has low <= value < high in each numeric column, and a listed value in each text column."""
-    passing = pd.Series(True, stars.index)
-    for column, allowed in cut.items():
-        if column not in stars:
-            raise InputError(f"{key}: the stars have no column {column!r}. Use one of {', '.join(stars.columns)}.")
-        listed = all(isinstance(value, str) for value in allowed)
-        if listed == pd.api.types.is_numeric_dtype(stars[column]):
-            fix = "numbers; give [low, high]" if listed else 'text; give its values, such as ["G", "K"]'
-            raise InputError(f"{key}: the column {column!r} holds {fix}.")
-        passing &= stars[column].isin(allowed) if listed else stars[column].between(*allowed, "left")
-    return passing
 
 
 def _noise_sources(stars: pd.DataFrame, noise: MeasuredNoise, config: Config) -> pd.DataFrame:

@@ -1,1 +1,1 @@
-"""The tables that every stage agrees on, and their reader."""
+"""The tables that every stage agrees on, read from files or taken from memory."""

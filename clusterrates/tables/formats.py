@@ -1,110 +1,141 @@
-"""Which format a file has, and the formats that describe themselves: Parquet, FITS, ECSV and MRT."""
+"""Which format a file has, and the library that reads it. A file may hold several tables."""
 
 import io
 import re
 import warnings
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import pyarrow as pa
+import pandas as pd
+from pyarrow import parquet
 
 from clusterrates.errors import InputError
-from clusterrates.tables import files, text_formats
-from clusterrates.tables.cells import Cells
+from clusterrates.tables import files, text
+from clusterrates.tables.raw import RawTable, from_astropy, from_pandas
 
-# astropy parses ECSV and MRT row by row in Python.
-MAX_ECSV_OR_MRT_BYTES = 200_000_000
+FITS = b"SIMPLE  ="
+HDF5 = b"\x89HDF"
+# astropy parses ECSV, MRT and CDS tables row by row in Python.
+MAX_ASTROPY_TEXT_BYTES = 200_000_000
+
+# How VizieR, and any service of the Virtual Observatory, says that it sent only a part of the rows.
+_PARTIAL = (rb"truncated result", rb"QUERY_STATUS\W+(value\W+)?(OVERFLOW|ERROR)", rb'value="OVERFLOW"')
 
 
-def read_cells(path: Path, spellings: Collection[str], *, lone_column: str | None = None) -> Cells:
-    """`spellings` are the headers to look for. A list with no header line is given the header `lone_column`."""
-    content = files.read_content(path)
-    if content.startswith(b"PAR1"):
-        return _parquet(path, content)
-    if content.startswith(b"SIMPLE  ="):
-        return _fits(path, content)
-    lines = files.split_lines(path, content)
-    start = "\n".join(lines[:200]).lstrip()
-    if not any(map(str.strip, lines)):
-        raise InputError(f"{path} is empty. Copy or download it again.")
-    if re.match(r"<(!doctype|html|head|body|\?xml|votable)", start, re.IGNORECASE):
+def read_tables(path: Path, content: bytes, wanted: text.Wanted) -> list[RawTable]:
+    """Every table in the unpacked `content` of a file. In plain text, the header is the line that names `wanted`."""
+    if any(re.search(notice, content) for notice in _PARTIAL):
+        raise InputError(f"{path} says that its query was truncated or failed. Download it again with no row limit.")
+    start = content[:20_000].decode("utf-8-sig", "replace").lstrip()
+    readers = (
+        ("Parquet", content.startswith(b"PAR1"), _parquet),
+        ("FITS", content.startswith(FITS), _fits),
+        ("HDF5", content.startswith(HDF5), _hdf5),
+        ("an .xlsx workbook", content.startswith(files.ZIP), lambda *file: _workbook(*file, wanted)),
+        ("a VOTable", start.startswith("<") and "<VOTABLE" in start, _votable),
+        ("ECSV", start.startswith("# %ECSV"), lambda *file: _astropy_text(*file, "ecsv")),
+        ("MRT", re.search(r"(?im)^Byte-by-byte Description", start), lambda *file: _astropy_text(*file, "mrt")),
+        ("its ReadMe describes it", _rows_in_readme(path), _cds),
+    )
+    for kind, matches, read in readers:
+        if matches:
+            with files.reading(path, kind), warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                warnings.filterwarnings("error", message=".*truncated")
+                return list(read(path, content))
+    if re.match(r"(?i)<(!doctype|html|head|body|\?xml)", start):
         raise InputError(f"{path} is a web page or XML, not a table. Download the table as CSV.")
-    if start.startswith("# %ECSV"):
-        return _astropy_text(path, lines, "ecsv")
-    if re.search(r"^Byte-by-byte Description", start, re.IGNORECASE | re.MULTILINE):
-        return _astropy_text(path, lines, "mrt")
-    if start.startswith("#1:"):
-        return text_formats.robovetter_output(path, lines)
-    if start.startswith(("\\", "|")) and any(line.startswith("|") for line in lines):
-        return text_formats.ipac(path, lines)
-    return text_formats.delimited(path, lines, spellings, lone_column)
+    return text.read_text(path, content, wanted)
 
 
-@contextmanager
-def _reading(path: Path, kind: str) -> Iterator[None]:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            warnings.filterwarnings("error", message=".*truncated")
-            yield
-    except InputError:
-        raise
-    except Exception as error:  # The libraries raise many types on damaged files.
-        reason = " ".join(str(error).split())[:200]
-        raise InputError(f"{path} cannot be read as {kind} ({reason}). Write or download it again.") from None
+def _parquet(path: Path, content: bytes) -> Iterator[RawTable]:
+    file = parquet.ParquetFile(io.BytesIO(content))
+    files.check_limit(path, 8 * file.metadata.num_rows * file.metadata.num_columns, files.MAX_BYTES, "bytes unpacked")
+    if b"table_meta_yaml" in (file.schema_arrow.metadata or {}):  # astropy wrote it, and keeps units there.
+        from astropy.table import Table
+
+        yield from_astropy(Table.read(io.BytesIO(content), format="parquet"))
+    else:
+        units = {field.name: (field.metadata or {}).get(b"unit", b"").decode() for field in file.schema_arrow}
+        yield from_pandas(file.read(use_threads=False).to_pandas(), units)
 
 
-def _parquet(path: Path, content: bytes) -> Cells:
-    from pyarrow import parquet
-
-    with _reading(path, "Parquet"):
-        file = parquet.ParquetFile(pa.BufferReader(content))
-        rows, headers = file.metadata.num_rows, file.schema_arrow.names
-        unpacked = sum(file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups))
-        files.check_limit(path, rows, files.MAX_ROWS, "rows")
-        files.check_limit(path, max(unpacked, 8 * rows * len(headers)), files.MAX_BYTES, "bytes when unpacked")
-        if b"table_meta_yaml" in (file.schema_arrow.metadata or {}):  # astropy wrote it, and keeps units there.
-            from astropy.table import Table
-
-            return _from_astropy(path, Table.read(io.BytesIO(content), format="parquet"))
-        table = file.read(use_threads=False)
-    return Cells(headers, lambda positions: [table.column(position) for position in positions])
-
-
-def _fits(path: Path, content: bytes) -> Cells:
+def _fits(path: Path, content: bytes) -> Iterator[RawTable]:
     from astropy.io import fits
     from astropy.table import Table
 
-    with _reading(path, "FITS"), fits.open(io.BytesIO(content)) as parts:
-        tables = [part for part in parts if isinstance(part, fits.BinTableHDU | fits.TableHDU)]
-        if len(tables) != 1:
-            raise InputError(f"{path} holds {len(tables)} tables. Write the one that you mean to a file of its own.")
-        return _from_astropy(path, Table.read(tables[0], unit_parse_strict="silent"))
+    for part in fits.open(io.BytesIO(content)):
+        if isinstance(part, fits.TableHDU):
+            # Table.read fails on the TNULL = 'NaN' of VizieR's text tables, and takes blank numbers for 0.
+            cells = from_astropy(Table(np.asarray(part.data))).cells
+            for column in part.columns:
+                words = cells[column.name].str.strip()
+                cells[column.name] = words.mask(words == str(column.null).strip(), "")
+                if column.bscale not in (None, 1) or column.bzero not in (None, 0):
+                    cells[column.name] = pd.Series(part.data[column.name], cells.index).mask(cells[column.name] == "")
+            yield RawTable(cells, {column.name: column.unit for column in part.columns})
+        elif isinstance(part, fits.BinTableHDU):
+            yield from_astropy(Table.read(part, unit_parse_strict="silent"))
 
 
-def _astropy_text(path: Path, lines: list[str], kind: str) -> Cells:
-    files.check_limit(path, sum(map(len, lines)), MAX_ECSV_OR_MRT_BYTES, f"bytes for {kind.upper()}")
+def _hdf5(path: Path, content: bytes) -> Iterator[RawTable]:
+    import h5py
+    from astropy.table import Table
+
+    with h5py.File(io.BytesIO(content)) as file:
+        names = ["/"]
+        file.visit(names.append)
+        for name in names:
+            if isinstance(file[name], h5py.Group):  # It may hold a table as one array a column.
+                arrays = {key: array for key, array in file[name].items() if getattr(array, "ndim", 0) == 1}
+                if len({len(array) for array in arrays.values()}) == 1:
+                    columns = Table({key: array[:] for key, array in arrays.items() if not array.dtype.names})
+                    units = {key: array.attrs.get("units", array.attrs.get("unit")) for key, array in arrays.items()}
+                    yield RawTable(from_astropy(columns).cells, units)
+            elif file[name].dtype.names:
+                yield from_astropy(Table.read(file, path=name, format="hdf5"))
+
+
+def _workbook(path: Path, content: bytes, wanted: text.Wanted) -> Iterator[RawTable]:
+    """Each sheet is read as the CSV that it would be saved as, so it may have titles, notes and a row of units."""
+    sheets = pd.read_excel(io.BytesIO(content), None, header=None, dtype=object, na_filter=False, engine="openpyxl")
+    for sheet in sheets.values():
+        if not sheet.empty:
+            yield from text.read_text(path, sheet.to_csv(header=False, index=False).encode(), wanted)
+
+
+def _votable(path: Path, content: bytes) -> Iterator[RawTable]:
+    from astropy.io import votable
+
+    for table in votable.parse(io.BytesIO(content), verify="ignore").iter_tables():
+        yield from_astropy(table.to_table(use_names_over_ids=True))
+
+
+def _astropy_text(path: Path, content: bytes, kind: str) -> Iterator[RawTable]:
     from astropy.io import ascii
 
-    with _reading(path, kind.upper()):
-        return _from_astropy(path, ascii.read([line for line in lines if line.strip()], format=kind, guess=False))
+    files.check_limit(path, len(content), MAX_ASTROPY_TEXT_BYTES, f"bytes for {kind.upper()}")
+    lines = text.split_lines(path, content)
+    if kind == "mrt":
+        text.check_last_row(path, content, lines)
+    yield from_astropy(ascii.read([line for line in lines if line.strip()], format=kind, guess=False))
 
 
-def _from_astropy(path: Path, table: Any) -> Cells:
-    files.check_limit(path, len(table), files.MAX_ROWS, "rows")
+def _cds(path: Path, content: bytes) -> Iterator[RawTable]:
+    from astropy.io import ascii
 
-    def column(position: int) -> pa.ChunkedArray:
-        source = table.columns[position]
-        values = np.asarray(source)
-        if values.ndim != 1 or values.dtype.kind not in "biufSU":
-            raise InputError(f"{path}, column {table.colnames[position]!r}: expected one number or word in each row.")
-        values = values.astype(values.dtype.newbyteorder("="))
-        if values.dtype.kind == "S":
-            values = np.char.decode(values, errors="replace")
-        return pa.chunked_array([pa.array(values, mask=np.ma.getmaskarray(source))])
+    files.check_limit(path, len(content), MAX_ASTROPY_TEXT_BYTES, "bytes for CDS")
+    text.check_last_row(path, content, text.split_lines(path, content))
+    table = ascii.read(str(path), readme=str(path.with_name("ReadMe")), format="cds", guess=False)
+    if len(table) < _rows_in_readme(path):
+        raise InputError(f"{path} is truncated: it has {len(table)} of the {_rows_in_readme(path)} rows in its ReadMe.")
+    yield from_astropy(table)
 
-    units = [str(getattr(source, "unit", None) or "") for source in table.itercols()]
-    return Cells(table.colnames, lambda positions: [column(position) for position in positions], units)
+
+def _rows_in_readme(path: Path) -> int:
+    """How many rows a CDS ReadMe beside the file says that it has, or 0 if there is none that lists it."""
+    readme = path.with_name("ReadMe")
+    summary = readme.read_text(errors="replace") if readme.is_file() else ""
+    listed = re.search(rf"(?m)^{re.escape(path.name.removesuffix('.gz'))}(?:\.gz)? +\d+ +(\d+)", summary)
+    return int(listed[1]) if listed else 0

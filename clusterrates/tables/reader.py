@@ -1,139 +1,170 @@
-"""The one reader of input tables: any format in, the schema's names, kinds and units out."""
+"""The one reader of input tables: a file or a table in memory in, the schema's names, kinds and units out."""
 
-from collections.abc import Iterable, Mapping
-from difflib import get_close_matches
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
-import pyarrow as pa
 
 from clusterrates.arrays import Array
 from clusterrates.errors import InputError
-from clusterrates.tables import units, values
-from clusterrates.tables.cells import Cells, spelling
-from clusterrates.tables.formats import read_cells
+from clusterrates.tables import files, text, units, values
+from clusterrates.tables.formats import read_tables
+from clusterrates.tables.headers import Aliases, choices, find_columns, matching
+from clusterrates.tables.raw import RawTable, from_astropy, from_pandas, spelling
 from clusterrates.tables.schema import Column, Schema
 
-Aliases = Mapping[str, tuple[str, ...]]
+# A path, a DataFrame, or an astropy Table or QTable. astropy is imported only for a file or table that needs it.
+TableSource = Any
+SpellIds = Callable[[Array], Array]
 
 
 def read_table(
-    path: Path,
+    source: TableSource,
     schema: Schema,
     *,
     columns: Mapping[str, str] | None = None,
     aliases: Aliases | None = None,
     extra: Iterable[str] = (),
     optional: Iterable[str] = (),
+    keep_others: bool = False,
+    check_ranges: bool = True,
+    spell_ids: SpellIds | None = None,
+    name: str = "",
 ) -> pd.DataFrame:
-    """The schema's columns that the file has, and the `extra` ones, under our names. Blank numbers are NaN.
+    """A new table of the schema's columns that the source has, under our names and in our units. Blanks are NaN.
 
-    `columns` maps our names to the file's headers and wins; `aliases` are other known spellings of our names.
-    `optional` columns are like `extra` ones, but the file may lack them.
+    `columns` maps our names to the source's headers and wins; `aliases` are other known spellings of our names.
+    `extra` columns are needed too, and `optional` ones are taken if they are there. With `keep_others`, so is every
+    other column. `spell_ids` gives a mission's own spelling of its ids, before repeats are looked for. `name` is what
+    messages call the source.
     """
-    path, columns, aliases = Path(path), columns or {}, aliases or {}
-    known = {column.name: column for column in schema.columns}
+    name = name or source_name(source, schema.name)
+    columns = columns or {}
+    aliases = aliases or {}
+    wanted = {column.name: column for column in schema.columns}
     extra = list(extra)
-    names = list(dict.fromkeys([*known, *extra, *optional]))
-    if unknown := [name for name in columns if name not in names]:
+    for header in (*extra, *optional):
+        wanted.setdefault(header, Column(header, "any", required=False))
+    wanted |= {header: replace(wanted[header], required=True) for header in extra}
+    if unknown := [ours for ours in columns if ours not in wanted]:
         raise InputError(
-            f"{path}: `columns` maps {unknown[0]!r}, which is not a column of {schema.name}. "
-            f'Write OURS = "THE FILE\'S HEADER", with OURS one of {", ".join(names)}.'
+            f"{name}: `columns` maps {unknown[0]!r}, which is not a column of {schema.name}. "
+            f'Write OURS = "THE FILE\'S HEADER", with OURS one of {", ".join(wanted)}.'
         )
-    headers = {name: (columns[name],) if name in columns else (name, *aliases.get(name, ())) for name in names}
-    cells = read_cells(path, {spelling(header) for choices in headers.values() for header in choices})
-    positions = {name: _position(path, cells, name, headers[name]) for name in names}
-    for name in known.keys() - columns.keys():
-        # A number that the user gave to another column does not also serve under its old name.
-        if known[name].kind == "number" and any(positions[other] == positions[name] for other in columns):
-            positions[name] = None
-    needed = {*schema.required, *extra, *columns}
-    if missing := [name for name in names if positions[name] is None and name in needed]:
-        raise _missing(path, cells, missing, headers[missing[0]])
-    found = {name: position for name, position in positions.items() if position is not None}
-    sources = dict(zip(found, cells.read(list(found.values())), strict=True))
-    numeric = [source for name, source in sources.items() if name in known and known[name].kind == "number"]
-    comma = any(map(values.has_decimal_comma, numeric))
-    table = pd.DataFrame(
-        {name: _convert(path, cells, found[name], source, known.get(name), comma) for name, source in sources.items()}
-    )
-    if table.empty:
-        raise InputError(
-            f"{path} has a header and no rows. Copy or download it again; lines that start with # are notes."
-        )
-    _check_key(path, cells, table, [name for name in schema.key if name in table])
-    return table
+    raw = raw_table(source, name, {column: choices(ours, columns, aliases) for ours, column in wanted.items()})
+    found = find_columns(name, list(raw.cells), list(wanted.values()), columns, aliases)
+    if is_path(source) and raw.cells.empty:
+        raise InputError(f"{name} has a header and no rows. Copy or download it again.")
+
+    numbers = [header for ours, header in found.items() if wanted[ours].kind == "number"]
+    decimal_comma = any(values.has_decimal_comma(raw.cells[header]) for header in numbers)
+    table = {}
+    for ours, header in found.items():
+        if wanted[ours].kind == "any" and not is_path(source):
+            table[ours] = raw.cells[header].array
+        else:
+            table[ours] = _convert(name, raw, header, wanted[ours], decimal_comma, check_ranges, spell_ids)
+    if keep_others:
+        for header, cells in raw.cells.items():
+            if header not in wanted:
+                table[header] = values.convert(cells, "any", decimal_comma) if is_path(source) else cells.array
+    frame = pd.DataFrame(table)
+    _check_key(name, raw, frame, [ours for ours in schema.key if ours in frame])
+    return frame
 
 
-def read_ids(path: Path, column: Column) -> Array:
+def read_ids(path: Path, column: Column, aliases: Aliases | None = None, spell_ids: SpellIds | None = None) -> Array:
     """A list of star or event ids, one a line with or without a header, or that column of a table."""
-    path = Path(path)
-    headers = (column.name, *(("kepid", "KIC") if column.kind == "integer" else ("TCE_ID", "TCE")))
-    cells = read_cells(path, {spelling(header) for header in headers}, lone_column=column.name)
-    position = 0 if len(cells.headers) == 1 else _position(path, cells, column.name, headers)
-    if position is None:
-        raise InputError(f"{path}: expected one id a line, or a column {' or '.join(headers)}. Remove the rest.")
-    return _convert(path, cells, position, cells.read([position])[0], column)
+    names = choices(column.name, {}, aliases or {})
+    content = files.read_content(path)
+    tables = read_tables(path, content, {spelling(name): column.kind for name in names})
+    named = [(table, header) for table in tables for header in matching(list(table.cells), names)]
+    if len(named) == 1:
+        raw, header = named[0]
+    elif len(tables) != 1 or len(tables[0].cells.columns) != 1:
+        raise InputError(f"{path}: expected one id a line, or one column {' or '.join(names)}. Remove the rest.")
+    elif len(tables[0].cells):
+        raw, header = tables[0], tables[0].cells.columns[0]
+    else:
+        cells = pd.Series(text.data_lines(dict(enumerate(text.split_lines(path, content), 1))), dtype=object)
+        has_header = [bool(re.search(r"\d", line)) for line in cells.iloc[:2]] == [False, True]
+        header = column.name
+        raw = RawTable(cells.iloc[int(has_header) :].str.strip('"').rename_axis("line").to_frame(header))
+    return _convert(str(path), raw, header, column, spell_ids=spell_ids)
 
 
-def _position(path: Path, cells: Cells, name: str, choices: tuple[str, ...]) -> int | None:
-    spellings = {spelling(choice) for choice in choices}
-    matches = [position for position, header in enumerate(cells.headers) if spelling(header) in spellings]
-    exact = [position for position in matches if cells.headers[position] == choices[0]]
-    alike = [position for position in matches if spelling(cells.headers[position]) == spelling(choices[0])]
-    matches = exact or alike or matches
-    if len(matches) > 1:
-        raise InputError(
-            f"{path}: the columns {' and '.join(repr(cells.headers[position]) for position in matches)} could each be "
-            f'{name}. Remove one, or choose with columns = {{ {name} = "HEADER" }} in the config.'
-        )
-    return matches[0] if matches else None
+def is_path(source: TableSource) -> bool:
+    """Whether a table is a file, as opposed to an object in memory."""
+    return isinstance(source, str | PathLike)
 
 
-def _missing(path: Path, cells: Cells, missing: list[str], choices: tuple[str, ...]) -> InputError:
-    close = [header for choice in choices for header in get_close_matches(choice, cells.headers, n=1, cutoff=0.75)]
-    listed = ", ".join(header[:40] for header in cells.headers[:12]) + (", ..." if len(cells.headers) > 12 else "")
-    return InputError(
-        f"{path} has no column {' or '.join(map(repr, choices))}"
-        + (f" (and none for {', '.join(missing[1:])})" if missing[1:] else "")
-        + f". Its headers are: {listed or 'none'}. Add the column, or name it in the config with "
-        + f'columns = {{ {missing[0]} = "{close[0] if close else "HEADER"}" }}.'
-    )
+def source_name(source: TableSource, content: str) -> str:
+    """What to call a table in messages."""
+    return str(source) if is_path(source) else f"The table of {content}"
+
+
+def raw_table(source: TableSource, name: str, wanted: Mapping[Column, Sequence[str]]) -> RawTable:
+    """The source's cells. Of a file's several tables, the one that has all the required columns."""
+    if isinstance(source, RawTable):
+        return source
+    if isinstance(source, pd.DataFrame):
+        return from_pandas(source)
+    if hasattr(source, "itercols"):
+        return from_astropy(source)
+    if not is_path(source):
+        raise InputError(f"{name} must be a path, a DataFrame or an astropy Table, got a {type(source).__name__}.")
+    path = Path(source).expanduser()
+    kinds = {spelling(header): column.kind for column, headers in wanted.items() for header in headers}
+    tables = read_tables(path, files.read_content(path), kinds)
+    required = [headers for column, headers in wanted.items() if column.required]
+    counts = [sum(bool(matching(list(table.cells), headers)) for headers in required) for table in tables]
+    if not tables or counts.count(len(required)) > 1:
+        raise InputError(f"{name} holds {len(tables)} tables. Write the one that you mean to a file of its own.")
+    best = tables[counts.index(max(counts))]
+    files.check_limit(path, len(best.cells), files.MAX_ROWS, "rows")
+    return best
 
 
 def _convert(
-    path: Path, cells: Cells, position: int, source: pa.ChunkedArray, column: Column | None, decimal_comma: bool = False
+    name: str,
+    raw: RawTable,
+    header: str,
+    column: Column,
+    decimal_comma: bool = False,
+    check_ranges: bool = True,
+    spell_ids: SpellIds | None = None,
 ) -> Array:
-    header, declared = cells.headers[position], cells.unit(position)
-    scale = units.scale(declared, column.unit) if column and column.kind == "number" else 1.0
-    if scale is None:
-        expected = (column and column.unit) or "a plain number"
-        raise InputError(
-            f"{path}, column {header!r}: its unit {declared!r} cannot be converted to {expected}. "
-            "Convert the column, or correct the unit."
-        )
+    cells = raw.cells[header]
     try:
-        if column:
-            return values.convert(source, column, scale, decimal_comma)
-        try:
-            return values.numbers(source, decimal_comma or values.has_decimal_comma(source))
-        except values.BadCell:
-            return values.text(source)
+        converted = values.convert(cells, column.kind, decimal_comma)
+        if column.kind == "number":
+            converted *= units.column_scale(name, header, raw.unit(header), column.unit)
+        if column.kind in ("number", "integer") and check_ranges:
+            fix = "Correct it or its unit" + (", or leave it empty if it is unknown" if column.kind == "number" else "")
+            values.require(~column.out_of_range(converted), column.allowed, fix)
+        return spell_ids(converted) if spell_ids and column.kind == "id" else converted
     except values.BadCell as bad:
-        value = str(source[bad.row].as_py() if len(source) else "").strip()[:60]
+        cell = cells.iloc[bad.row : bad.row + 1].dropna().astype(str).str.strip().str.cat()[:60]
         raise InputError(
-            f"{path}, {cells.place(bad.row, len(source))}, column {header!r}: expected {bad.expected}, "
-            f"got {repr(value) if value else 'an empty cell'}. {bad.fix}."
-            + (" If the row holds units or notes, start it with #." if bad.row == 0 and cells.line_numbers else "")
+            f"{name}, {_place(raw, bad.row)}, column {header!r}: expected {bad.expected}, "
+            f"got {repr(cell) if cell else 'an empty cell'}. {bad.fix}."
         ) from None
 
 
-def _check_key(path: Path, cells: Cells, table: pd.DataFrame, key: list[str]) -> None:
-    if key and (repeats := table.duplicated(key)).any():
-        second = int(repeats.argmax())
+def _check_key(name: str, raw: RawTable, table: pd.DataFrame, key: list[str]) -> None:
+    if key and table.duplicated(key).any():
+        second = int(table.duplicated(key).argmax())
         first = int(table.iloc[: second + 1].duplicated(key, keep="last").argmax())
-        shared = ", ".join(f"{name} {table[name][second]}" for name in key)
+        shared = ", ".join(f"{ours} {table[ours][second]}" for ours in key)
         raise InputError(
-            f"{path}, {cells.place(second, len(table))}: {shared} is already on {cells.place(first, len(table))}. "
-            "Keep one of the two rows."
+            f"{name}, {_place(raw, second)}: {shared} is already on {_place(raw, first)}. "
+            f"Keep one of the two rows, or give each its own {key[0]}."
         )
+
+
+def _place(raw: RawTable, row: int) -> str:
+    return f"{raw.cells.index.name} {raw.cells.index[row]}"

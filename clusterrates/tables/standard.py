@@ -1,6 +1,8 @@
 """The tables that every stage agrees on."""
 
-from clusterrates.tables.schema import Column, Schema
+from dataclasses import replace
+
+from clusterrates.tables.schema import RATIO, Column, Schema
 
 # Transit durations, in hours, at which a star's noise is tabulated.
 DURATIONS = (1.5, 2.0, 2.5, 3.0, 3.5, 4.5, 5.0, 6.0, 7.5, 9.0, 10.5, 12.0, 12.5, 15.0)
@@ -10,24 +12,41 @@ LIMB_DARKENING = tuple(f"limb_darkening_{order}" for order in (1, 2, 3, 4))
 STAR_ID = Column("star_id", "integer")
 EVENT_ID = Column("event_id", "id")
 PERIOD = Column("period", unit="d", positive=True)
-SCORE = Column("score", required=False, low=0, high=1)
-RADIUS_ERRORS = (
-    Column("radius_plus", unit="R_earth", required=False),
-    Column("radius_minus", unit="R_earth", required=False),
+SCORE = Column("score", unit=RATIO, required=False, low=0, high=1)
+# In a table that joins planets to their stars, `radius` may be either's.
+PLANET_RADIUS = Column(
+    "radius",
+    unit="R_earth",
+    positive=True,
+    meaning="the planet's radius, not its star's",
+    rivals=r"(koi|corrected|iso|gaia|new)?prad|rp|rpl|rplanet|pl(anet)?rad(e|j|ius)?|radius(p|pl|planet)",
 )
+STAR_RADIUS = Column(
+    "radius",
+    unit="R_sun",
+    positive=True,
+    meaning="the star's radius",
+    rivals=r"(koi)?srad|strad|rstar|(star|stellar|host)rad(ius)?",
+)
+RADIUS_RATIO = Column("radius_ratio", unit=RATIO, low=0, meaning="the planet's radius divided by its star's")
+
+# The two axes of a survey: the orbit, and then the size.
+AXES = (PERIOD, PLANET_RADIUS)
+# The usual names of an id that a table of stars, or of their planets, has.
+STAR_ID_ALIASES = {"star_id": ("kepid", "KIC")}
 
 STARS = Schema(
     "stars",
     (
         STAR_ID,
-        Column("radius", unit="R_sun", positive=True),
+        STAR_RADIUS,
         Column("radius_plus", unit="R_sun", required=False),
         Column("radius_minus", unit="R_sun", required=False),
         Column("logg", unit="log10(cm/s2)", low=-1, high=9),
         Column("teff", unit="K", required=False, low=1000, high=100_000),
         *(Column(name) for name in LIMB_DARKENING),
         Column("data_span", unit="d", low=0),
-        Column("duty_cycle", low=0, high=1),
+        Column("duty_cycle", unit=RATIO, low=0, high=1),
         Column("cdpp_slope_long"),
         Column("cdpp_slope_short"),
         *(Column(name, unit="ppm", required=False, low=0) for name in CDPP),
@@ -44,8 +63,8 @@ EVENTS = Schema(
         PERIOD,
         Column("mes", low=0),
         Column("expected_mes", required=False),
-        Column("radius", unit="R_earth", low=0),
-        Column("radius_ratio", required=False, low=0),
+        replace(PLANET_RADIUS, positive=False, low=0),
+        replace(RADIUS_RATIO, required=False),
     ),
     key=("event_id",),
 )
@@ -67,17 +86,17 @@ PLANETS = Schema(
         Column("name", "text", required=False),
         PERIOD,
         Column("mes", low=0),
-        Column("radius_ratio", low=0),
-        Column("radius_ratio_plus", required=False),
-        Column("radius_ratio_minus", required=False),
+        RADIUS_RATIO,
+        Column("radius_ratio_plus", unit=RATIO, required=False),
+        Column("radius_ratio_minus", unit=RATIO, required=False),
         SCORE,
-        Column("fpp", required=False, low=0, high=1),
+        Column("fpp", unit=RATIO, required=False, low=0, high=1),
     ),
 )
 
 FPP = Schema(
     "false-positive probabilities",
-    (Column("name", "text"), Column("period", unit="d", required=False), Column("fpp", low=0, high=1)),
+    (Column("name", "text"), Column("period", unit="d", required=False), Column("fpp", unit=RATIO, low=0, high=1)),
     key=("name",),
 )
 
@@ -106,27 +125,6 @@ VETTING_FITS = Schema(
         Column("minus", required=False),
     ),
     key=("catalog", "score_cut", "surface", "parameter"),
-)
-
-# A finished catalog of any survey.
-CANDIDATES = Schema(
-    "candidates",
-    (
-        EVENT_ID,
-        PERIOD,
-        Column("radius", unit="R_earth", positive=True),
-        *RADIUS_ERRORS,
-        Column("reliability", low=0, high=1),
-        SCORE,
-    ),
-    key=("event_id",),
-)
-
-# The probability of transiting, being detected and passing vetting, summed over the searched stars.
-COMPLETENESS_GRID = Schema(
-    "completeness grid",
-    (PERIOD, Column("radius", unit="R_earth", positive=True), Column("summed_completeness", unit="stars", low=0)),
-    key=("period", "radius"),
 )
 
 RATES = Schema(

@@ -1,145 +1,146 @@
 """From a column's cells to values of its kind."""
 
-from collections.abc import Callable
-
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 from pyarrow import compute
 
 from clusterrates.arrays import Array
-from clusterrates.tables.schema import Column
+from clusterrates.tables.schema import Kind
 
 BLANK = ("", "nan", "-nan", "null", "none", "na", "n/a", "#n/a", "<na>", "-", "--", "---")
 TRUE = ("true", "t", "yes", "y", "1", "1.0", "pc", "candidate", "confirmed")
 FALSE = ("false", "f", "no", "n", "0", "0.0", "fp", "false positive")
-SUMMARY_ROWS = ("total", "totals", "sum", "mean", "average", "median")
+NO_ID = (
+    *BLANK,
+    "total",
+    "totals",
+    "sum",
+    "mean",
+    "average",
+    "median",
+    "#ref!",
+    "#value!",
+    "#name?",
+    "#div/0!",
+    "#num!",
+)
 
-_NUMBER = r"^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
-_DIGITS = r"^-?\d{1,18}$"
+_SPACES = " \N{NO-BREAK SPACE}\N{THIN SPACE}\N{NARROW NO-BREAK SPACE}"
+_TEXT = pd.ArrowDtype(pa.string())
+_NUMBER = r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)"
+_DIGITS = r"-?\d{1,18}|[1-8]\d{18}"  # within 64 bits
 
 
 class BadCell(Exception):
-    """The first cell that is not what its column needs."""
+    """The first cell that is not what its column needs. `row` counts from 0."""
 
     def __init__(self, row: int, expected: str, fix: str) -> None:
-        self.row, self.expected, self.fix = row, expected, fix
+        self.row = row
+        self.expected = expected
+        self.fix = fix
 
 
-def convert(cells: pa.ChunkedArray, column: Column, scale: float, decimal_comma: bool) -> Array:
-    if column.kind == "number":
-        return _in_range(numbers(cells, decimal_comma) * scale, column)
-    kinds: dict[str, Callable[[pa.ChunkedArray], Array]] = {
-        "integer": lambda cells: _in_range(_integers(cells, decimal_comma), column),
-        "flag": _flags,
-        "text": text,
-        "id": _ids,
-    }
-    return kinds[column.kind](cells)
+def require(good: Array, expected: str, fix: str) -> None:
+    """Raise BadCell at the first row that is not `good`."""
+    if not good.all():
+        raise BadCell(int(np.argmin(good)), expected, fix)
 
 
-def has_decimal_comma(cells: pa.ChunkedArray) -> bool:
+def convert(cells: pd.Series, kind: Kind, decimal_comma: bool = False) -> Array:
+    """A new array of the cells' values. `decimal_comma` says that the table writes 1.5 as 1,5."""
+    if kind in ("number", "integer"):
+        return _numbers(cells, decimal_comma) if kind == "number" else _integers(cells, decimal_comma)
+    if kind != "any":
+        return {"flag": _flags, "text": _text, "id": _ids}[kind](_words(cells))
+    if _matches(_words(cells), _DIGITS).all():
+        return _integers(cells, decimal_comma)
+    try:
+        return _numbers(cells, decimal_comma or has_decimal_comma(cells))
+    except BadCell:
+        return _words(cells).replace("null", "").to_numpy(object)
+
+
+def has_decimal_comma(cells: pd.Series) -> bool:
     """Whether some cell is a number with a comma that cannot be a thousands separator."""
-    if not pa.types.is_string(cells.type) or not compute.any(compute.match_substring(cells, ",")).as_py():
+    if cells.dtype != _TEXT or not cells.str.contains(",", regex=False).any():
         return False
-    return bool(_matches(_words(cells), r"^[-+]?(0,\d+|\d{4,},\d+|\d+,\d\d?|\d+,\d{4,})([eE][-+]?\d+)?$").any())
+    return bool(_matches(_words(cells), r"[-+]?(0,\d+|\d{4,},\d+|\d+,\d\d?|\d+,\d{4,})([eE][-+]?\d+)?").any())
 
 
-def numbers(cells: pa.ChunkedArray, decimal_comma: bool) -> Array:
-    if pa.types.is_floating(cells.type):
-        return cells.cast(pa.float64()).to_numpy()
+def _numbers(cells: pd.Series, decimal_comma: bool) -> Array:
+    if cells.dtype.kind in "biuf":
+        return cells.to_numpy(float, na_value=np.nan, copy=True)
     words = _words(cells)
     if decimal_comma:
-        words = _ungrouped(words, decimal_comma, fraction=r",\d+")
-        _require(~_matches(words, r"\."), "a decimal comma as elsewhere in the file", "Use decimal points throughout")
-        words = compute.replace_substring(words, ",", ".")
-    try:
-        return words.cast(pa.float64()).to_numpy()
-    except pa.ArrowInvalid:
-        words = compute.replace_substring(compute.utf8_lower(words), "\N{MINUS SIGN}", "-")
-        words = _ungrouped(words, False, fraction=r"\.\d+")
-        blank = _among(words, BLANK)
-        _require(
-            blank | _matches(words, _NUMBER),
-            "a number",
-            "Write it with a decimal point and no unit or thousands separator, or leave the cell empty",
+        words = _ungrouped(words, f"[.{_SPACES}]", fraction=r",\d+")
+        require(
+            ~_matches(words, r".*\..*"), "a decimal comma as elsewhere in the file", "Use decimal points throughout"
         )
-        return compute.if_else(blank, None, words).cast(pa.float64()).to_numpy()
+        words = words.str.replace(",", ".")
+    try:
+        return _cast(words, pa.float64())
+    except pa.ArrowInvalid:
+        words = words.str.lower().str.replace("\N{MINUS SIGN}", "-")
+        words = _ungrouped(words, f"[,{_SPACES}]", fraction=r"\.\d+")
+        words = words.mask(words.isin(BLANK), "nan")
+        fix = "Write it with a decimal point and no unit or thousands separator, or leave the cell empty"
+        require(_matches(words, f"nan|{_NUMBER}"), "a number", fix)
+        return _cast(words, pa.float64())
 
 
-def text(cells: pa.ChunkedArray) -> Array:
-    words = _words(cells)
-    _require(~_matches(words, "\N{REPLACEMENT CHARACTER}"), "UTF-8 text", "Save the file as UTF-8")
-    return compute.if_else(compute.equal(words, "null"), "", words).to_numpy()
-
-
-def _integers(cells: pa.ChunkedArray, decimal_comma: bool) -> Array:
+def _integers(cells: pd.Series, decimal_comma: bool) -> Array:
     expected, fix = "a whole number", "Write out all of its digits"
-    if pa.types.is_floating(cells.type):
-        values = cells.to_numpy()
-        _require((values == np.round(values)) & (np.abs(values) <= 2 / np.finfo(values.dtype).eps), expected, fix)
+    if cells.dtype.kind == "f":
+        values = cells.to_numpy(na_value=np.nan)
+        largest_exact = 2 / np.finfo(values.dtype).eps
+        require((values == np.round(values)) & (np.abs(values) <= largest_exact), expected, fix)
         return values.astype(np.int64)
     words = _words(cells)
     if not _matches(words, _DIGITS).all():
         # 7.57E+05 is an id that a spreadsheet rounded, and 1.000 may be a thousand; numpy's %.18e loses nothing.
-        if _matches(words, r"^-?\d\.\d{15,}e[-+]\d+$").all():
-            return _integers(words.cast(pa.float64()), decimal_comma)
-        if not _matches(words, r"^\d{1,3}[.,]000$").any():
-            words = _ungrouped(words, decimal_comma, fraction="")
-        words = compute.replace_substring_regex(words, r"^\+?(-?\d+)([.,](0?0?|0{4,}))?$", r"\1")
-        words = compute.replace_substring_regex(words, r"^(0|\d{4,})[.,]000$", r"\1")
-        _require(_matches(words, _DIGITS), expected, fix)
-    return words.cast(pa.int64()).to_numpy()
+        if _matches(words, r"-?\d\.\d{15,}e[-+]\d+").all():
+            return _integers(pd.Series(_cast(words, pa.float64())), decimal_comma)
+        if not _matches(words, r"\d{1,3}[.,]000").any():
+            words = _ungrouped(words, f"[.{_SPACES}]" if decimal_comma else f"[,{_SPACES}]", fraction="")
+        words = words.str.replace(r"^\+?(-?\d+)([.,](0?0?|0{4,}))?$", r"\1", regex=True)
+        words = words.str.replace(r"^(0|\d{4,})[.,]000$", r"\1", regex=True)
+        require(_matches(words, _DIGITS), expected, fix)
+    return _cast(words, pa.int64())
 
 
-def _ungrouped(words: pa.ChunkedArray, decimal_comma: bool, fraction: str) -> pa.ChunkedArray:
+def _flags(words: pd.Series) -> Array:
+    words = words.str.lower().str.replace(rf"[\s_{_SPACES}]+", " ", regex=True)
+    require(words.isin(TRUE + FALSE).to_numpy(), "true or false, yes or no, 1 or 0, or PC or FP", "Write one of these")
+    return words.isin(TRUE).to_numpy()
+
+
+def _text(words: pd.Series) -> Array:
+    require(~_matches(words, ".*\N{REPLACEMENT CHARACTER}.*"), "UTF-8 text", "Save the file as UTF-8")
+    return words.replace("null", "").to_numpy(object)
+
+
+def _ids(words: pd.Series) -> Array:
+    require(~words.str.lower().isin(NO_ID).to_numpy(), "an id", "Fill it in, or remove the row")
+    return _text(words)
+
+
+def _ungrouped(words: pd.Series, separator: str, fraction: str) -> pd.Series:
     """Without thousands separators, where a decimal `fraction` after them leaves no doubt about what they are."""
-    separator = r"[.\pZ]" if decimal_comma else r"[,\pZ]"
-    grouped = _matches(words, rf"^-?[1-9]\d{{0,2}}({separator}\d{{3}})+{fraction}$")
-    return compute.if_else(grouped, compute.replace_substring_regex(words, separator, ""), words)
+    grouped = _matches(words, rf"-?[1-9]\d{{0,2}}({separator}\d{{3}})+{fraction}")
+    return words.mask(grouped, words.str.replace(separator, "", regex=True)) if grouped.any() else words
 
 
-def _flags(cells: pa.ChunkedArray) -> Array:
-    words = compute.replace_substring_regex(compute.utf8_lower(_words(cells)), r"[\s_\x{a0}]+", " ")
-    true = _among(words, TRUE)
-    _require(true | _among(words, FALSE), "true or false, yes or no, 1 or 0, or PC or FP", "Write one of these")
-    return true
+def _words(cells: pd.Series) -> pd.Series:
+    if cells.dtype != _TEXT:
+        cells = cells.astype("string").astype(_TEXT)
+    return cells.str.strip().fillna("")
 
 
-def _ids(cells: pa.ChunkedArray) -> Array:
-    _require(~_among(compute.utf8_lower(_words(cells)), BLANK + SUMMARY_ROWS), "an id", "Fill it in, or remove the row")
-    ids = pa.chunked_array([text(cells)], pa.string())
-    _require(~_matches(ids, r"^\d+-\d+[\s#;]"), "one id", "Remove what follows it")
-    parts = compute.extract_regex(ids, r"^0*(?P<star>\d+)\s*[-\x{2010}-\x{2015}\x{2212}]\s*0*(?P<planet>\d+)$")
-    star, planet = (compute.utf8_lpad(compute.struct_field(parts, at), width, "0") for at, width in enumerate((9, 2)))
-    return compute.coalesce(compute.binary_join_element_wise(star, planet, "-"), ids).to_numpy()
+def _matches(words: pd.Series, pattern: str) -> Array:
+    return np.array(compute.match_substring_regex(pa.array(words), f"^({pattern})$"))
 
 
-def _in_range(values: Array, column: Column) -> Array:
-    fix = "Correct it or its unit" + (", or leave the cell empty if it is unknown" if column.kind == "number" else "")
-    unit = f" {column.unit}".rstrip()
-    _require(~np.isinf(values), "a finite number", fix)
-    if column.positive:
-        _require(~(values <= 0), "a number above 0", fix)
-    limits = f"from {column.low:g} to {column.high:g}" if np.isfinite(column.high) else f"of at least {column.low:g}"
-    _require(~((values < column.low) | (values > column.high)), f"a number {limits}{unit}", fix)
-    return values
-
-
-def _words(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    try:
-        return compute.utf8_trim_whitespace(cells.cast(pa.string())).fill_null("")
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        raise BadCell(0, "one number or word", "Store the column as numbers or text") from None
-
-
-def _matches(words: pa.ChunkedArray, pattern: str) -> Array:
-    return compute.match_substring_regex(words, pattern).to_numpy()
-
-
-def _among(words: pa.ChunkedArray, choices: tuple[str, ...]) -> Array:
-    return compute.is_in(words, pa.array(choices)).to_numpy()
-
-
-def _require(good: Array, expected: str, fix: str) -> None:
-    if not good.all():
-        raise BadCell(int(np.argmin(good)), expected, fix)
+def _cast(words: pd.Series, kind: pa.DataType) -> Array:
+    """Arrow's cast rounds correctly, which pandas.to_numeric does not."""
+    return np.array(pa.array(words).cast(kind))

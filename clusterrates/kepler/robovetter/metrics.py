@@ -8,6 +8,7 @@ import pandas as pd
 
 from clusterrates.arrays import Array
 from clusterrates.errors import InputError
+from clusterrates.kepler.columns import ID_ALIASES, padded_event_ids
 from clusterrates.tables.reader import read_table
 from clusterrates.tables.schema import Column, Schema
 from clusterrates.tables.standard import EVENT_ID, PERIOD, STAR_ID
@@ -51,12 +52,12 @@ METRICS = Schema(
     key=("event_id",),
 )
 
-_ALIASES = {"event_id": ("TCE_ID", "TCE"), "star_id": ("KIC", "kepid"), "planet_number": ("pn",)}
+_ALIASES = {**ID_ALIASES, "planet_number": ("pn",)}
 
 
 def read_metrics(path: str | Path, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
     """Read a Robovetter input table. `columns` gives the file's own header for any of our columns."""
-    metrics = read_table(Path(path), METRICS, columns=columns, aliases=_ALIASES)
+    metrics = read_table(Path(path), METRICS, columns=columns, aliases=_ALIASES, spell_ids=padded_event_ids)
     checked_values(metrics, source=str(path))
     return metrics
 
