@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # The driver and its workers in one allocation, with one worker on each task. With clusterrates on the PATH:
-#     sbatch [--ntasks=N] jobs/allocation.sbatch CONFIG --out DIR [--cluster PROFILE]
+#     sbatch [--ntasks=N] --mem-per-cpu=2G jobs/allocation.sbatch CONFIG --out DIR [--cluster PROFILE]
+# Memory is asked for there, by --mem-per-cpu or --mem: sbatch refuses either if the script has the other.
 #SBATCH --job-name=clusterrates
 #SBATCH --ntasks=16
 #SBATCH --cpus-per-task=1
-#SBATCH --mem-per-cpu=2G
 #SBATCH --time=01:00:00
 #SBATCH --output=clusterrates-%j.log
 #SBATCH --open-mode=append

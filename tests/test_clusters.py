@@ -1,4 +1,5 @@
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -94,6 +95,19 @@ def test_text_stays_text_in_the_job_script(tmp_path):
     words = subprocess.check_output(["bash", "-c", text], cwd=tmp_path, text=True)
     assert f"--local-directory {os.environ['HOME']}/x {awkward} --tls-ca-file {key.parent}" in words
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("directive", ["--mem-per-cpu=8G", "--mem-per-gpu 8G", "--qos=a --mem=0"])
+def test_a_memory_directive_takes_the_place_of_ours(tmp_path, directive):
+    text = script(tmp_path, f'job_extra_directives = ["{directive}"]')
+    assert [line for line in text.splitlines() if line.startswith("#") and "--mem" in line] == [f"#SBATCH {directive}"]
+    assert re.findall(r"--memory-limit (\S+)", text)[-1] == "0"
+
+
+def test_other_directives_leave_our_memory_alone(tmp_path):
+    text = script(tmp_path, 'cores = 2\njob_extra_directives = ["--mem-bind=local"]')
+    assert "#SBATCH --mem=4G" in text.splitlines()
+    assert re.findall(r"--memory-limit (\S+)", text) == ["2.00GiB"]
 
 
 def test_a_dry_run_prints_the_script_and_writes_nothing(analysis, tmp_path, capsys):

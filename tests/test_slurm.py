@@ -82,10 +82,18 @@ def test_driver_on_the_login_node_survives_scancel(analysis, gate, profile, tmp_
     assert not list(out.rglob("*.pem"))
 
 
-@pytest.mark.parametrize(("script", "line"), [("driver", "cores = 2"), ("allocation", "allocation = true")])
-def test_batch_scripts(analysis, profile, tmp_path, script, line):
-    out, size = tmp_path / "out {x}", ["--ntasks=2"] * (script == "allocation")
-    arguments = [*analysis.arguments, "--out", out, "--cluster", profile(line)]
+@pytest.mark.parametrize(
+    ("script", "size", "lines"),
+    [
+        ("driver", ["--mem-per-cpu=4G"], ["cores = 2", 'job_extra_directives = ["--mem-per-cpu=3G"]']),
+        ("allocation", ["--ntasks=2", "--mem=4G"], ["allocation = true"]),
+    ],
+)
+def test_batch_scripts_with_either_kind_of_memory(analysis, profile, tmp_path, monkeypatch, script, size, lines):
+    # As if they were submitted from an interactive job.
+    monkeypatch.setenv("SLURM_MEM_PER_CPU", "1000")
+    out = tmp_path / "out {x}"
+    arguments = [*analysis.arguments, "--out", out, "--cluster", profile(*lines)]
     (job,) = slurm("sbatch", "--parsable", *size, ROOT / f"jobs/{script}.sbatch", *arguments, cwd=tmp_path)
     wait_for(lambda: job not in jobs("PENDING,RUNNING,COMPLETING"), seconds=400)
     log = (tmp_path / f"clusterrates-{job}.log").read_text()

@@ -21,18 +21,21 @@ Cluster = str | PathLike[str]
 
 
 def choose_workers(store: Store, client: "Client | None", cluster: Cluster, count: int | None, quiet: bool) -> Workers:
-    """Check the choice, and start nothing yet."""
+    """The workers of `client`, or else `count` of those that `cluster` names. Nothing is started yet."""
     if client is not None:
         if cluster != LOCAL:
             raise InputError("client and cluster both say where the workers are. Give one of them.")
         return JoinedWorkers(store, quiet, client)
     chosen = read_cluster(cluster, count)
+    if chosen == LOCAL:
+        return LocalWorkers(store, quiet, count)
     if isinstance(chosen, str):
-        return LocalWorkers(store, quiet, count) if chosen == LOCAL else JoinedWorkers(store, quiet, chosen)
+        return JoinedWorkers(store, quiet, chosen)
     from clusterrates.workflow.slurm.allocation import AllocationWorkers
     from clusterrates.workflow.slurm.jobs import JobWorkers
 
-    return (AllocationWorkers if chosen.allocation else JobWorkers)(store, quiet, chosen, count)
+    kind = AllocationWorkers if chosen.allocation else JobWorkers
+    return kind(store, quiet, chosen, count)
 
 
 @contextmanager

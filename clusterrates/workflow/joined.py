@@ -17,14 +17,19 @@ _SECONDS_BETWEEN_LOOKS = 2
 
 
 class JoinedWorkers(Workers):
+    """The workers of `source`, which is a Client or a scheduler's address."""
+
     def __init__(self, store: Store, quiet: bool, source: "Client | str") -> None:
         super().__init__(store, quiet)
-        self.source, self._looked = source, 0.0
+        self.source = source
+        self._last_look = 0.0
 
     def describe(self) -> str:
+        """Whose workers they are."""
         return f"Workers: those of the scheduler at {self.source}"
 
     def start(self) -> "Client":
+        """Connect to the scheduler, or check the user's client."""
         import dask
         from distributed import Client
 
@@ -45,6 +50,7 @@ class JoinedWorkers(Workers):
         return self.enter_context(client)
 
     def verify(self) -> None:
+        """Make sure that the scheduler and its workers have this release, before any is given a task."""
         # A task that needs a missing package would bring down the user's worker, where `run` only fails.
         pickled = pickle.dumps(self.guard)
         try:
@@ -61,11 +67,11 @@ class JoinedWorkers(Workers):
         super().verify()
 
     def watch(self) -> None:
-        if time.monotonic() > self._looked + _SECONDS_BETWEEN_LOOKS and self.client.status == "running":
-            self._looked = time.monotonic()
-            try:
-                count, address = len(self.client.nthreads()), self.client.scheduler.address
-            except (OSError, AttributeError):
-                # The scheduler has gone, which the client is about to tell the futures.
-                return
-            self.say(f"Workers at {address}: {count or 'none yet; waiting for one'}")
+        """Report the number of workers. Replacing them is their owner's business."""
+        if self.client.status != "running" or time.monotonic() < self._last_look + _SECONDS_BETWEEN_LOOKS:
+            return
+        self._last_look = time.monotonic()
+        # If the scheduler has gone, the client is about to tell the futures.
+        with suppress(OSError, AttributeError):
+            count = len(self.client.nthreads())
+            self.say(f"Workers at {self.client.scheduler.address}: {count or 'none yet; waiting for one'}")

@@ -15,6 +15,7 @@ from clusterrates.errors import InputError
 LOCAL = "local"
 _ADDRESS = re.compile(r"\w+://.+|[\w.-]+:\d+")
 _FOR_ALLOCATIONS = {"allocation", "workers", "interface", "scheduler_options", "log_directory", "connect_timeout"}
+_SLURMS_NAMES = {"partition": "queue", "time": "walltime"}
 
 
 def _like(pattern: str, expected: str) -> AfterValidator:
@@ -64,23 +65,28 @@ class Profile(BaseModel):
     def _known_keys(cls, values: dict[str, Any]) -> dict[str, Any]:
         # Dask's YAML files spell the same keys with hyphens.
         values = {key.replace("-", "_"): value for key, value in values.items()}
-        for key in values.keys() - cls.model_fields.keys():
-            close = get_close_matches({"partition": "queue", "time": "walltime"}.get(key, key), cls.model_fields, n=1)
-            raise ValueError(f"unknown key {key}; expected {close[0] if close else ', '.join(cls.model_fields)}")
+        unknown = values.keys() - cls.model_fields.keys()
+        if unknown:
+            key = min(unknown)
+            close = get_close_matches(_SLURMS_NAMES.get(key, key), cls.model_fields, n=1)
+            raise ValueError(f"unknown key {key}; expected {', '.join(close or cls.model_fields)}")
         return values
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.allocation and (unused := self.model_fields_set - _FOR_ALLOCATIONS):
-            raise ValueError(f"{min(unused)} has no effect with allocation = true; set it in the sbatch script")
-        if fixed := {"protocol", "security"} & set(self.scheduler_options or ()):
+        for_jobs = self.model_fields_set - _FOR_ALLOCATIONS
+        if self.allocation and for_jobs:
+            raise ValueError(f"{min(for_jobs)} has no effect with allocation = true; set it in the sbatch script")
+        fixed = {"protocol", "security"}.intersection(self.scheduler_options or ())
+        if fixed:
             raise ValueError(f"scheduler_options.{min(fixed)} cannot be set, since TLS is always on; remove it")
         return self
 
 
 def read_cluster(cluster: str | PathLike[str], workers: int | None) -> Profile | str:
     """The profile that `cluster` names, or else LOCAL or an address."""
-    name, built_in = str(cluster), {path.stem: path for path in sorted(bundled("jobs").glob("*.toml"))}
+    name = str(cluster)
+    built_in = {path.stem: path for path in sorted(bundled("jobs").glob("*.toml"))}
     if workers is not None and (not isinstance(workers, int) or workers < 1):
         raise InputError(f"expected a whole number of workers, at least 1, got {workers!r}")
     if name == LOCAL:

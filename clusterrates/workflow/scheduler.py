@@ -1,9 +1,8 @@
 """A scheduler in the driver's own process, which serves only those who have its temporary keys."""
 
 import logging
-import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,13 +20,11 @@ _SETTINGS = {
 }
 
 
-@contextmanager
-def silence() -> Iterator[None]:
+def silence() -> AbstractContextManager[None]:
     """Dask logs each lost worker and closed connection with a traceback. We report what matters ourselves."""
     from distributed.utils import silence_logging_cmgr
 
-    with silence_logging_cmgr(logging.CRITICAL + 1):
-        yield
+    return silence_logging_cmgr(logging.CRITICAL + 1)
 
 
 @contextmanager
@@ -49,14 +46,12 @@ def serving(kind: type["SpecCluster"], security: "Security", **options: Any) -> 
                 opened.close()
 
 
-@contextmanager
-def serving_alone(security: "Security", **options: Any) -> Iterator["Client"]:
-    """A client of a scheduler whose workers are started by other means."""
+def serving_alone(security: "Security", **options: Any) -> AbstractContextManager["Client"]:
+    """A client of a scheduler whose workers are started by other means. `options` are those of Dask's Scheduler."""
     from distributed import Scheduler, SpecCluster
 
     options = {"port": 0, "dashboard_address": ANY_LOOPBACK_PORT, **options, "protocol": "tls", "security": security}
-    with serving(SpecCluster, security, scheduler={"cls": Scheduler, "options": options}) as client:
-        yield client
+    return serving(SpecCluster, security, scheduler={"cls": Scheduler, "options": options})
 
 
 def key_files(folder: Path) -> tuple[Path, Path]:
@@ -68,18 +63,21 @@ def write_keys(folder: Path) -> "Security":
     """New keys, in files that only their owner can read."""
     from distributed import Security
 
-    made, (certificate, key) = Security.temporary(), key_files(folder)
+    made = Security.temporary()
+    certificate, key = key_files(folder)
     key.parent.mkdir(mode=0o700)
     for path, text in ((certificate, made.tls_worker_cert), (key, made.tls_worker_key)):
-        with open(path, "x", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(text)
+        path.touch(mode=0o600, exist_ok=False)
+        path.write_text(text)
     return read_keys(folder)
 
 
 def read_keys(folder: Path) -> "Security":
+    """The keys that `write_keys` left in this folder. Client, scheduler and workers share them."""
     from distributed import Security
 
     certificate, key = map(str, key_files(folder))
-    roles = ("client", "scheduler", "worker")
-    files = {f"tls_{role}_{part}": path for role in roles for part, path in (("cert", certificate), ("key", key))}
-    return Security(require_encryption=True, tls_ca_file=certificate, **files)
+    files = {"tls_ca_file": certificate}
+    for role in ("client", "scheduler", "worker"):
+        files |= {f"tls_{role}_cert": certificate, f"tls_{role}_key": key}
+    return Security(require_encryption=True, **files)

@@ -37,6 +37,7 @@ class Guard:
     code: str
 
     def check(self) -> None:
+        """Raise ClusterError unless this worker runs the driver's code and sees its output folder."""
         worker = f"A worker on {socket.gethostname()}"
         if self.code != loaded_code():
             raise ClusterError(
@@ -50,7 +51,7 @@ class Guard:
             )
 
     def run(self, pickled: bytes, *inputs: Any) -> Any:
-        """The task stays pickled until now, so the scheduler neither decodes its data nor needs a user's modules."""
+        """Check, then call a task. It is pickled so that the scheduler needs neither its data nor a user's modules."""
         self.check()
         try:
             task = pickle.loads(pickled)
@@ -60,7 +61,7 @@ class Guard:
 
 
 def loaded_code() -> str:
-    """A local worker loads the driver's own files as the driver starts, and is told their key."""
+    """The key of the code in this process. A local worker loads the driver's own files, and is told their key."""
     return os.environ.get(DRIVERS_CODE) or code_key() + code_key(presentation=True)
 
 
@@ -69,9 +70,13 @@ class Workers(ExitStack):
 
     def __init__(self, store: Store, quiet: bool) -> None:
         super().__init__()
-        self.store, self.quiet, self.guard = store, quiet, Guard(store.lease, loaded_code())
-        self.where_logs, self.ever_connected = "", False
-        self._replaced, self._said = 0, ""
+        self.store = store
+        self.quiet = quiet
+        self.guard = Guard(store.lease, loaded_code())
+        self.where_logs = ""
+        self.ever_connected = False
+        self._replaced = 0
+        self._said = ""
 
     @abstractmethod
     def describe(self) -> str:
@@ -90,18 +95,26 @@ class Workers(ExitStack):
 
     @cached_property
     def client(self) -> "Client":
+        """The workers' client. Its first use starts them."""
         return self.start()
+
+    @property
+    def connected(self) -> int:
+        """How many workers the driver's own scheduler has."""
+        return len(self.client.cluster.scheduler.workers)
 
     def verify(self) -> None:
         """Wait for a worker, and make sure that it can do our tasks."""
         self.gather([self.guard.check])
 
     def gather(self, jobs: Sequence[Callable[[], Any]]) -> list[Any]:
+        """Call each job on a worker, and return the results in order."""
         futures = [self.client.submit(self.guard.run, cloudpickle.dumps(job), pure=False) for job in jobs]
         results = {future.key: self.result(future) for future in self.as_completed(futures)}
         return [results[future.key] for future in futures]
 
     def as_completed(self, futures: Sequence["Future"]) -> Iterator["Future"]:
+        """The futures as they finish. The workers are watched meanwhile."""
         from distributed import as_completed
 
         pending = as_completed(futures, self.client.loop)
@@ -114,13 +127,15 @@ class Workers(ExitStack):
             self.watch()
 
     def result(self, future: "Future") -> Any:
+        """The future's value or exception, with a failure of the cluster explained as a ClusterError."""
         from distributed import KilledWorker
 
         while True:
             try:
                 return future.result(timeout=30)
             except KilledWorker as error:
-                raise self.keep_dying(f"They were running {str(error.task).rsplit('-', 1)[0]}.") from None
+                function = str(error.task).rsplit("-", 1)[0]
+                raise self.keep_dying(f"They were running {function}.") from None
             except CancelledError:
                 raise ClusterError(
                     "The scheduler went away, or cancelled our tasks. The same command continues from here."
@@ -132,11 +147,13 @@ class Workers(ExitStack):
             self.watch()
 
     def note_replacement(self, among: int, cause: str) -> None:
+        """Count the loss of one `among` so many workers or jobs, and raise if there have been too many."""
         self._replaced += 1
         if self._replaced > _REPLACEMENTS * among:
             raise self.keep_dying(cause)
 
     def keep_dying(self, cause: str) -> ClusterError:
+        """The error that ends a run whose workers do not last."""
         return ClusterError(
             f"Workers keep dying before a step is finished. {cause} Give them more memory or a longer walltime; the "
             f"same command continues from here. {self.where_logs}".strip()

@@ -22,6 +22,8 @@ from clusterrates.workflow.worker_process import ENVIRONMENT
 
 
 class AllocationWorkers(SlurmWorkers):
+    """One worker on each task of the allocation that the driver runs in."""
+
     def __init__(self, store: Store, quiet: bool, profile: Profile, count: int | None) -> None:
         super().__init__(store, quiet, profile, count)
         if int(os.environ.get("SLURM_STEP_NUM_TASKS", 1)) > 1:
@@ -29,43 +31,53 @@ class AllocationWorkers(SlurmWorkers):
 
     @property
     def log(self) -> Path:
+        """The file that all the workers write to."""
         return self.logs / f"allocation-{os.environ['SLURM_JOB_ID']}.log"
 
     def command(self) -> list[str]:
+        """The call of srun that starts the workers."""
         # The loss of one task or node must not end the others.
         options = ["--kill-on-bad-exit=0", "--wait=0", "--no-kill", "--overlap", "--label", "--export=ALL"]
-        options += [f"--ntasks={self.count}"] if self.count else []
+        if self.count:
+            options.append(f"--ntasks={self.count}")
         arguments = [str(self.store.lease.scratch), self.setting("interface") or ""]
         return ["srun", *options, sys.executable, "-P", "-m", f"{__package__}.runner", *arguments]
 
     def describe(self) -> str:
+        """The command that would be run."""
         return f"One worker on each task of the allocation, by this command:\n\n{shlex.join(self.command())}"
 
     def start(self) -> Client:
+        """Start the scheduler, then srun."""
         if "SLURM_JOB_ID" not in os.environ:
             raise ClusterError(
                 "This profile works inside a SLURM allocation. Submit it as jobs/allocation.sbatch does."
             )
         options = self.scheduler_options() | {"scheduler_file": str(self.store.lease.scratch / SCHEDULER_FILE)}
         client = self.open_scheduler(serving_alone(self.make_keys(), **options))
+        # A job that was submitted from another inherits its kind of memory request too, and srun refuses two kinds.
+        # Given none, the workers have all of the allocation's memory.
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith("SLURM_MEM_PER_")}
         with self.log.open("a") as log:
             self._srun = Popen(
-                self.command(), stdin=DEVNULL, stdout=log, stderr=STDOUT, env=os.environ | ENVIRONMENT, process_group=0
+                self.command(), stdin=DEVNULL, stdout=log, stderr=STDOUT, env=inherited | ENVIRONMENT, process_group=0
             )
         self.callback(self._stop)
         self._started = time.monotonic()
         return client
 
     def watch(self) -> None:
-        connected, limit = self.connected, self.profile.connect_timeout
-        self.ever_connected |= connected > 0
-        if (status := self._srun.poll()) is not None:
+        """Raise if srun ends or no worker comes. A worker that dies is restarted by its nanny."""
+        limit = self.profile.connect_timeout
+        self.ever_connected |= self.connected > 0
+        status = self._srun.poll()
+        if status is not None:
             if self.ever_connected:
                 raise ClusterError(f"srun ended with status {status}. The same command continues. {self.where_logs}")
             raise self.never_connected(f"srun ended with status {status} before any worker connected", self.log)
         if not self.ever_connected and time.monotonic() > self._started + limit:
             raise self.never_connected(f"No worker has connected in {limit:g} s (connect_timeout)", self.log)
-        self.say(f"SLURM allocation {os.environ['SLURM_JOB_ID']}: {connected} workers connected")
+        self.say(f"SLURM allocation {os.environ['SLURM_JOB_ID']}: {self.connected} workers connected")
 
     def _stop(self) -> None:
         self._srun.terminate()

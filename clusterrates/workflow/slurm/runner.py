@@ -13,6 +13,7 @@ SCHEDULER_FILE = "scheduler.json"
 
 
 def main(scratch: Path, interface: str) -> None:
+    """Join the scheduler whose address and keys are in `scratch`, on this network interface or, if empty, Dask's."""
     if not scratch.is_dir():
         sys.exit(f"{socket.gethostname()} cannot see the output folder {scratch.parents[1]}. Choose a shared --out.")
     # SLURMRunner ends its process by this signal.

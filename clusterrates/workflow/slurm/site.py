@@ -22,9 +22,12 @@ _LOG_LINES = 8
 
 
 class SlurmWorkers(Workers):
+    """Workers that a profile describes."""
+
     def __init__(self, store: Store, quiet: bool, profile: Profile, count: int | None) -> None:
         super().__init__(store, quiet)
-        self.profile, self.count = profile, count or profile.workers
+        self.profile = profile
+        self.count = count or profile.workers
         logs = self.setting("log_directory")
         self.logs = Path(os.path.expandvars(logs)).expanduser().absolute() if logs else store.path.parent / "logs"
         self.where_logs = f"The workers' logs are in {self.logs}."
@@ -38,6 +41,7 @@ class SlurmWorkers(Workers):
         return dask.config.get(f"jobqueue.slurm.{key}", None) if value is None else value
 
     def scheduler_options(self) -> dict[str, Any]:
+        """The arguments of Dask's Scheduler, other than those of TLS."""
         options = self.setting("scheduler_options") or {}
         given = {key.replace("-", "_"): value for key, value in options.items() if key not in ("protocol", "security")}
         # Login and compute nodes may differ in their interfaces, so the scheduler can be given its own.
@@ -46,11 +50,12 @@ class SlurmWorkers(Workers):
         return {"dashboard_address": ANY_LOOPBACK_PORT, "allowed_failures": 10, **place, **given}
 
     def make_keys(self) -> Security:
-        """They are in the run's scratch folder, which goes when the run ends or the next one starts."""
+        """New TLS keys, in the run's scratch folder, which goes when the run ends or the next one starts."""
         self.logs.mkdir(parents=True, exist_ok=True)
         return write_keys(self.store.lease.scratch)
 
     def open_scheduler(self, serving: AbstractContextManager[Client]) -> Client:
+        """Start the scheduler for as long as these workers are open, and return its client."""
         try:
             client = self.enter_context(serving)
         except (RuntimeError, ValueError) as error:
@@ -61,18 +66,16 @@ class SlurmWorkers(Workers):
             self.say(f"Dashboard: {client.dashboard_link}")
         return client
 
-    @property
-    def connected(self) -> int:
-        return len(self.client.cluster.scheduler.workers)
-
     def never_connected(self, what: str, log: Path) -> ClusterError:
+        """The error for `what` happened, with the likely cause and the end of the workers' log."""
         if not log.exists():
             return ClusterError(
                 f"{what}, and wrote no {log}. The nodes probably cannot see that folder: "
                 "choose an --out on a file system that they share."
             )
         ending = "\n".join(f"  {line}" for line in log.read_text(errors="replace").splitlines()[-_LOG_LINES:])
+        evidence = f"The end of {log}:\n{ending}" if ending else f"Its log, {log}, is empty."
         return ClusterError(
             f"{what}. If the nodes cannot reach {self.client.cluster.scheduler_address}, set `interface` in the "
-            f"profile. " + (f"The end of {log}:\n{ending}" if ending else f"Its log, {log}, is empty.")
+            f"profile. {evidence}"
         )
