@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from clusterrates.config.settings import Config
     from clusterrates.errors import ClusterratesError
     from clusterrates.populations.base import Population
-    from clusterrates.report.results import Results
+    from clusterrates.results.results import Results
     from clusterrates.sampling.parameters import Parameter
     from clusterrates.workflow.calibration import calibrate
     from clusterrates.workflow.driver import redraw, run
@@ -33,7 +33,7 @@ _MODULES = {
     "Config": "config.settings",
     "Parameter": "sampling.parameters",
     "Population": "populations.base",
-    "Results": "report.results",
+    "Results": "results.results",
     "calibrate": "workflow.calibration",
     "load_config": "config.files",
     "open_results": "workflow.results",

@@ -27,6 +27,7 @@ LAYERS = [
         "simulation",
         "loading",
         "analysis",
+        "results",
         "report",
         "workflow",
         "cli",

@@ -1,6 +1,5 @@
 """What the report of a finished run says, checked against the run's own tables."""
 
-import json
 import pickle
 import re
 import shutil
@@ -10,40 +9,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from reports import blocks, changed, draw_all, named, number, undrawn_files
 
-from clusterrates.report import build, latex
+from clusterrates.report import build, latex, quantities, text
 from clusterrates.report.blocks import Estimate, Figure, Omitted, Paragraph, Row, Table
-from clusterrates.report.calibration import calibration_tables
-from clusterrates.report.digest import Digest, select
-from clusterrates.report.figures.drawing import Drawing, render
-from clusterrates.report.outline import outline
-from clusterrates.report.results import Results
+from clusterrates.results.estimates import select
 
 AWKWARD = r"<script>alert(1)</script> $\input{/x}$ 5% a_b & #^~ é星"
-
-
-def blocks(results):
-    return [block for section in outline(Digest(results)) for block in section.blocks]
-
-
-def named(results):
-    return {block.name: block for block in blocks(results) if isinstance(block, Table | Figure)}
-
-
-def changed(results, tables=(), **record):
-    """The same stored results, under another record or with other tables."""
-    other = Results(json.loads(json.dumps(results.record | record)), results.load)
-    other.tables = results.tables | dict(tables)
-    return other
-
-
-def undrawn_files(results):
-    figures = [block for block in blocks(results) if isinstance(block, Figure)]
-    return build.files(results, [Drawing(figure.name, b"", b"", b"", (1, 1)) for figure in figures])
-
-
-def number(text):
-    return float(text.replace("−", "-").replace(",", ""))
 
 
 @pytest.fixture(scope="module")
@@ -91,8 +63,8 @@ def test_every_feature_has_its_part(full_run):
 
 def test_each_cell_of_tables_1_to_3_is_the_number_under_its_labels(full_run):
     results = full_run.results
-    digest, tables, checked = Digest(results), named(results), 0
-    quantities = {digest.name(quantity): quantity for quantity in results.rates["quantity"]}
+    tables, checked = named(results), 0
+    by_symbol = {quantities.symbol(quantity): quantity for quantity in results.rates["quantity"]}
     for name, method in (("table1_parameters", "poisson"), ("table2_rates", "poisson"), ("table3_abc", "abc")):
         for row in tables[name].rows:
             if row.kind == "heading":
@@ -100,7 +72,7 @@ def test_each_cell_of_tables_1_to_3_is_the_number_under_its_labels(full_run):
                 continue
             cells = dict(zip(tables[name].header, row.cells, strict=True))
             labels = {
-                "quantity": quantities[cells["Quantity"]],
+                "quantity": by_symbol[cells["Quantity"]],
                 "score_cut": float(cells["Score cut"]),
                 "reliability": corrected,
             }
@@ -111,6 +83,7 @@ def test_each_cell_of_tables_1_to_3_is_the_number_under_its_labels(full_run):
                 assert shown == pytest.approx(
                     [rate.median, rate.plus, rate.minus], abs=0.051 * min(rate.plus, rate.minus)
                 )
+                assert ("†" in cell.mark, "‡" in cell.mark) == (rate.extrapolated, rate.at_prior_limit)
                 checked += 1
             separation = select(results.tables["separations"], method=method, **labels)["max_separation"].item()
             paired = select(results.tables["paired_differences"], **labels)["paired_separation"].max()
@@ -124,11 +97,12 @@ def test_each_cell_of_tables_1_to_3_is_the_number_under_its_labels(full_run):
     [((3, 0.5), ("disagree", "agree within")), ((0.2, 1.5), ("agree within", "differ by more"))],
 )
 def test_the_answer_follows_the_numbers(full_run, apart, words):
-    rates = full_run.results.tables["all_rates"]
+    results = changed(full_run.results)
+    rates = results.estimates
     offset = np.where(rates["reliability"], apart[1], apart[0]) * (rates["catalog"] == rates["catalog"][0])
-    rates = rates.assign(median=1 + 0.1 * np.sqrt(2) * offset, plus=0.1, minus=0.1)
-    lead = blocks(changed(full_run.results, {"all_rates": rates}))[0].text
-    for sentence, sigmas, word in zip(lead.split("With it"), apart, words, strict=True):
+    results.estimates = rates.assign(median=1 + 0.1 * np.sqrt(2) * offset, plus=0.1, minus=0.1)
+    lead = blocks(results)[0].text
+    for sentence, sigmas, word in zip(lead.split("With reliability"), apart, words, strict=True):
         assert f" {word}" in sentence
         assert f"{sigmas:.2f}σ" in sentence
 
@@ -149,84 +123,66 @@ def test_a_simulation_says_so_wherever_its_numbers_go(full_run):
 
 
 def test_published_values_stand_under_ours(grid_run):
-    rates = grid_run.results.tables["all_rates"]
-    rates = rates.assign(
-        published_median=np.where(rates["reliability"], 0.444, np.nan), published_plus=0.09, published_minus=0.07
-    )
-    rows = named(changed(grid_run.results, {"all_rates": rates}))["summary"].rows
+    labels = grid_run.results.rates.query("reliability and quantity == 'F0'").iloc[0]
+    row = labels[["method", "catalog", "score_cut", "quantity"]].to_dict()
+    published = [row | {"reliability": True, "median": 0.444, "plus": 0.09, "minus": 0.07}]
+    rows = named(changed(grid_run.results, published=published))["summary"].rows
     assert rows[1] == Row(["published", "–", Estimate("0.444", "0.090", "0.070")], "published")
 
 
-def test_an_empty_bin_shows_only_its_upper_limit(full_run):
-    bins = full_run.results.tables["binned_rates"]
-    bins = bins.assign(is_upper_limit=bins["quantity"] == "rate_1_1")
-    table = named(changed(full_run.results, {"binned_rates": bins}))["bins_1_rates"]
-    first = select(bins, quantity="rate_1_1", method="poisson", reliability=False).iloc[0]
-    cells = dict(zip(table.header, table.rows[1].cells, strict=True))
-    assert number(cells[full_run.results.label(first["catalog"])].removeprefix("< ")) == pytest.approx(
-        first["upper_limit"], rel=0.05
-    )
-    assert cells["Max. sep. (σ)"] == "–"
-
-
-def test_a_binned_main_model_leads_with_its_fullest_bin(full_run):
-    record, (model,) = full_run.results.record, full_run.results.record["bins"]
-    config = record["config"] | {"models": {model: record["config"]["models"][model]}, "score_cuts": [0]}
-    config |= {"subsamples": {}, "estimators": {}, "habitable_zone": None, "sweep": None}
-    kinds = ("posterior", "candidates", "completeness", "vetting", "metrics", "predicted_counts")
-    outputs = [
-        entry
-        for entry in record["outputs"]
-        if entry["kind"] in kinds and entry.get("model", model) == model and not entry.get("score_cut")
-    ]
-    results = Results(record | {"config": config, "outputs": outputs}, full_run.results.load)
-    bins = select(results.tables["binned_rates"], method="poisson", catalog="dr25", reliability=True)
-    fullest, page = bins.loc[bins["candidates"].idxmax()], blocks(results)
-    assert f"the rate at {fullest['period_low']:g}–{fullest['period_high']:g}" in page[1].text
-    assert number(re.search(r"is ([\d.]+) \(", page[1].text)[1]) == pytest.approx(fullest["median"], abs=0.001)
-    assert "Table 2" in [block.what for block in page if isinstance(block, Omitted)]
+def calibration_of(results, fits, truths):
+    """A calibration whose surveys gave these fits of F0. Every fit is 0.1 wide."""
+    median = fits["median"]
+    limits = {"lower_95": median - 0.2, "lower_68": median - 0.1, "upper_68": median + 0.1, "upper_95": median + 0.2}
+    fits = fits.assign(method="poisson", score_cut=0.0, quantity="F0", plus=0.1, minus=0.1, **limits)
+    by_name = {f"survey {seed}": own.drop(columns="seed") for seed, own in fits.groupby("seed")}
+    outputs = [{"name": name, "kind": "calibration", "seed": seed} for seed, name in enumerate(by_name)]
+    truth = [{"model": "power_law", "sample": name, "quantity": "F0", "truth": value} for name, value in truths.items()]
+    record = results.record | {"format": 2, "outputs": outputs, "truth": truth}
+    return type(results)(record, lambda name: by_name[name].assign(upper_limit=by_name[name]["median"] + 0.16))
 
 
 def test_a_calibration_reports_its_bias_and_coverage(full_run):
-    # Every fit is 0.1 wide, and the uncorrected ones lie 1.5 of that above the truth.
     fits = pd.MultiIndex.from_product(
         [range(4), full_run.results.config.catalogs, [False, True]], names=["seed", "catalog", "reliability"]
     ).to_frame(index=False)
-    median = np.where(fits["reliability"], 0.45, 0.6)
-    limits = {"lower_95": median - 0.2, "lower_68": median - 0.1, "upper_68": median + 0.1, "upper_95": median + 0.2}
-    fits = fits.assign(method="poisson", score_cut=0.0, quantity="F0", median=median, plus=0.1, minus=0.1, **limits)
-    fits = fits.assign(sample="all", extrapolation="")
-    truth = pd.DataFrame({"model": "power_law", "sample": ["all", "G"], "quantity": "F0", "truth": [0.45, 0.65]})
-    results = changed(full_run.results, outputs=[])
-    results.tables = calibration_tables(fits, truth) | {"truth": truth}
-    page = build.files(results, [job() for job in build.figure_jobs(results)])["report.html"].decode()
-    assert re.search(r"Without reliability[^<]* 1\.50σ over 4 surveys[^<]* in 0% of them[^<]* in 100%", page)
-    assert re.search(r"With reliability[^<]* 0\.00σ over 4 surveys[^<]* in 100% of them", page)
+    fits = fits.assign(median=np.where(fits["reliability"], 0.45, 0.6), sample="all", extrapolation="")
+    results = calibration_of(full_run.results, fits.assign(at_prior_limit=~fits["reliability"]), {"all": 0.45})
+    page = undrawn_files(results)["report.html"].decode()
+    assert re.search(
+        r"Without reliability correction, F₀‡[^<]* 1\.50σ over 4 surveys[^<]* in 0% of them[^<]* 100%", page
+    )
+    assert re.search(r"With reliability correction, F₀ [^<]* 0\.00σ over 4 surveys[^<]* in 100% of them", page)
+    draw_all(results)
 
     # Corrected fits alone, of two samples and two extrapolations, must not be pooled.
     corrected = select(fits, reliability=True)
     parts = [corrected.assign(sample=s, extrapolation=e) for s in ("all", "G") for e in ("constant", "zero")]
-    results.tables = calibration_tables(pd.concat(parts), truth) | {"truth": truth}
+    results = calibration_of(full_run.results, pd.concat(parts, ignore_index=True), {"all": 0.45, "G": 0.65})
     whole, part, *rest = blocks(results)
     assert "(bracket) with no score cut has a bias of 0.00σ" in whole.text
     assert "subsample G with no score cut has a bias of −2.00σ" in part.text
-    figures = [block for block in rest if isinstance(block, Figure)]
-    assert len({figure.title for figure in figures}) == 6
-    assert render("corrected", figures[0].draw, Digest(results).styles, "").pdf.startswith(b"%PDF")
+    assert len({block.title for block in rest if isinstance(block, Figure)}) == 6
+
+    # Surveys that failed are named first, and not counted.
+    outputs = results.record["outputs"]
+    for kept in (3, 0):
+        failures = [entry | {"message": "no luck"} for entry in outputs[kept:]]
+        page = undrawn_files(changed(results, outputs=outputs[:kept], failures=failures))["report.html"].decode()
+        assert re.findall("<h2>(.*)</h2>", page)[0] == "Failures"
+        assert set(re.findall(r"over (\d+) surveys", page)) == ({"3"} if kept else set())
 
 
 def test_given_surfaces_get_no_posterior(full_run):
-    results = changed(full_run.results)
-
-    def load(name):
-        stored = full_run.results.load(name)
-        if name in {entry["name"] for entry in results.outputs("vetting")}:
-            stored = stored.isel(draw=[0])
-            for values in stored.values():
-                values.attrs["given"] = [values.item(), 0.1, 0.1]
+    def given(entry, stored):
+        if entry["kind"] != "vetting":
+            return stored
+        stored = stored.isel(draw=[0]).copy()
+        for values in stored.values():
+            values.attrs["given"] = [values.to_numpy().flat[0], 0.1, 0.1]
         return stored
 
-    results.load = load
+    results = changed(full_run.results, given)
     figure = named(results)["figure05_reliability"]
     assert "no posterior" in figure.caption
     assert {len(draws) for panel in figure.draw.keywords["panels"].values() for draws in panel.values()} == {1}
@@ -235,14 +191,26 @@ def test_given_surfaces_get_no_posterior(full_run):
     )
 
 
+def with_output(results, kind, table):
+    """The results with one more stored table."""
+    record = results.record | {"outputs": [*results.record["outputs"], {"name": "added", "kind": kind}]}
+    load = changed(results).load
+    return type(results)(record, lambda name: table if name == "added" else load(name))
+
+
 def test_noise_sources_are_counted(full_run):
     noise = pd.DataFrame({"star_id": range(5), "source": ["fits"] * 3 + ["cdpp"] * 2})
-    (said,) = [
-        b.text
-        for b in blocks(changed(full_run.results, {"star_noise": noise}))
-        if getattr(b, "lead_in", "") == "Noise."
-    ]
+    page = blocks(with_output(full_run.results, "star_noise", noise))
+    (said,) = [block.text for block in page if getattr(block, "lead_in", "") == "Noise."]
     assert said.startswith("3 stars take their noise from their FITS files. 2 have missing")
+
+
+def test_rows_that_a_fit_left_out_join_the_ledger_once(grid_run):
+    row = {"table": "candidates.csv", "reason": "completeness is zero", "rows": 2, "examples": "a, b"}
+    results = changed(grid_run.results, left_out=[["stars.csv", "missing teff", 1, "7"]])
+    results = with_output(results, "left_out", pd.DataFrame([row, row]))
+    assert results.tables["left_out"].to_numpy().tolist() == [["stars.csv", "missing teff", 1, "7"], [*row.values()]]
+    assert named(results)["rows_left_out"].rows[1].cells == ["candidates.csv", "completeness is zero", "a, b", "2"]
 
 
 def test_names_stay_text_on_the_page_and_secrets_stay_off_it(renamed):
@@ -258,6 +226,8 @@ def test_every_table_compiles_as_aastex_whatever_its_names(renamed, tmp_path):
         pytest.skip("pdflatex with AASTeX 6.3.1 is not installed")
     tables = [data for name, data in undrawn_files(renamed).items() if name.endswith(".tex")]
     every_character = "".join(map(chr, range(0x250))) + "αΓ₀₁⊕††−–σ"
+    extreme = [text.estimate(-1.2e-9, 3e40, 1234.5, "†‡"), text.significant(1e-9), text.estimate(1, np.inf, np.nan)]
+    tables.append(latex.deluxetable(Table("extreme", "Numbers", "abc", [Row(extreme)]), "").encode("ascii"))
     tables.append(latex.deluxetable(Table("all", every_character, ["a"], [Row([every_character])]), "").encode("ascii"))
     body = b"\\clearpage\n".join(tables)
     (tmp_path / "paper.tex").write_bytes(

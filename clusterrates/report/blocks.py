@@ -56,12 +56,16 @@ class Figure:
 
 @dataclass(frozen=True)
 class Omitted:
+    """Stands where the paper has a table or figure that this run cannot give."""
+
     what: str
     why: str
 
 
 @dataclass(frozen=True)
 class Paragraph:
+    """Running text, after a bold `lead_in`. A prominent one is in larger type."""
+
     text: str
     lead_in: str = ""
     prominent: bool = False
@@ -69,6 +73,8 @@ class Paragraph:
 
 @dataclass(frozen=True)
 class Listing:
+    """Text that keeps its lines, folded away under its title."""
+
     title: str
     text: str
 
@@ -78,5 +84,7 @@ Block = Table | Figure | Omitted | Paragraph | Listing
 
 @dataclass(frozen=True)
 class Section:
+    """A heading of the page, and what stands under it."""
+
     title: str
     blocks: Sequence[Block]

@@ -1,58 +1,124 @@
-"""The comparison tables, as text for a terminal."""
+"""A run's failures and comparison tables, as ASCII text for a terminal or a batch job's log."""
+
+import textwrap
 
 import pandas as pd
 
 from clusterrates.config.settings import ALL_STARS
-from clusterrates.report.results import Results
+from clusterrates.report import text
+from clusterrates.report.quantities import Fitted
+from clusterrates.results.estimates import MARKS, select
+from clusterrates.results.results import Results
+
+_MOST_FAILURES_LISTED = 10
+_MARKS = {
+    "extrapolated": ("[e]", "Extrapolated beyond the fitted domain"),
+    "at_prior_limit": ("[p]", "The prior's limits cut some posteriors, and what is derived from them"),
+}
 
 
 def summary(results: Results) -> str:
-    config, tables = results.config, results.tables
-    lines = [config.title, *filter(None, [config.note])]
+    """What a run prints when it ends."""
+    config = results.config
+    tables = results.tables
+    lines = [*_failures(results), config.title]
+    if config.note:
+        lines.append(config.note)
     if config.simulation:
         lines.append("SIMULATED survey: these are not measurements of the sky.")
     if "left_out" in tables:
         lines += ["\nRows left out", tables["left_out"].drop(columns="examples").to_string(index=False)]
-    if "calibration" in tables:
-        lines += ["\nBias, as the mean of (median - truth) / sigma, and coverage", _numbers(tables["calibration"])]
-    if "calibration_separations" in tables:
-        lines += ["\nSeparation between the catalogs", _numbers(tables["calibration_separations"])]
-    if "rates" in tables:
-        lines += _comparisons(results)
+    lines += _calibration(tables) if results.is_calibration else _candidates(results) + _rates(results)
     return "\n".join(lines)
 
 
-def _comparisons(results: Results) -> list[str]:
-    tables, every = results.tables, results.tables["all_rates"]
-    counts = tables["candidate_counts"]
-    counts = counts.assign(text=counts["total"].astype(str) + " (" + counts["in_domain"].astype(str) + ")")
-    lines = ["\nCandidates (in the domain)", _by_catalog(counts, ["score_cut"]).to_string()]
-    if filled := tables["candidates"].loc[tables["candidates"]["FPP_filled"].eq(True), "event_id"].nunique():
-        how = "1" if results.config.method.missing_fpp == "reject" else "that of similar candidates"
-        lines.append(f"{filled} candidates have no FPP of their own, and were given {how}.")
-    main = every[every["model"].isin([results.main_model, ""]) & (every["sample"] == ALL_STARS)]
-    text = [f"{row.median:.3f} +{row.plus:.3f} -{row.minus:.3f}" for row in main.itertuples()]
-    for (method, corrected), rows in main.assign(text=text).groupby(["method", "reliability"], sort=False):
-        index = ["quantity", "score_cut"]
-        table = _by_catalog(rows, index)
-        separations = tables["separations"].merge(rows[["method", "reliability"]].iloc[:1]).set_index(index)
-        if len(separations):
-            table["max separation"] = separations["max_separation"].round(2)
-        if "truth" in rows:
-            table["truth"] = rows.groupby(index)["truth"].first().round(3)
-        lines += [f"\n{method}, {'with' if corrected else 'without'} reliability correction", table.to_string()]
-    if extrapolated := [name for name in results.record["extrapolated"] if name in set(main["quantity"])]:
-        lines.append(f"\nExtrapolated beyond the fitted domain: {', '.join(extrapolated)}.")
-    if len(limited := every[every["at_prior_limit"]]):
-        names = dict.fromkeys(f"{row.quantity} of {row.model}" for row in limited.itertuples())
-        lines.append(f"The prior's limits cut some posteriors (see all_rates.csv): {', '.join(names)}.")
+def _failures(results: Results) -> list[str]:
+    failures = results.failures
+    if not failures:
+        return []
+    lines = [f"FAILED: {len(failures):,} of the run's results could not be made (see tables/failures.csv)."]
+    for failure in failures[:_MOST_FAILURES_LISTED]:
+        lines.append(f"  {failure['name']}: {textwrap.shorten(failure['message'], 500)}")
+    if len(failures) > _MOST_FAILURES_LISTED:
+        lines.append(f"  and {len(failures) - _MOST_FAILURES_LISTED:,} more")
+    return [*lines, ""]
+
+
+def _calibration(tables: dict[str, pd.DataFrame]) -> list[str]:
+    headings = {
+        "calibration": "Bias, as the mean of (median - truth) / sigma, and coverage",
+        "calibration_separations": "Separation between the catalogs",
+    }
+    lines = []
+    for name, heading in headings.items():
+        if name in tables:
+            marked = [_marked(row["quantity"], row) for row in tables[name].to_dict("records")]
+            table = tables[name].assign(quantity=marked).drop(columns=MARKS)
+            lines += [f"\n{heading}", table.to_string(index=False, float_format=_two_decimals)]
+    return lines + _legend(tables["calibration"]) if lines else []
+
+
+def _candidates(results: Results) -> list[str]:
+    if "candidate_counts" not in results.tables:
+        return []
+    counts = results.tables["candidate_counts"]
+    cells = [f"{row.total} ({row.in_domain})" for row in counts.itertuples()]
+    lines = ["\nCandidates (in the domain)", _by_catalog(results, counts, cells, ["score_cut"]).to_string()]
+    filled = select(results.tables["candidates"], FPP_filled=True)["event_id"].nunique()
+    if filled:
+        given = "1" if results.config.method.missing_fpp == "reject" else "that of similar candidates"
+        lines.append(f"{filled} candidates have no FPP of their own, and were given {given}.")
     return lines
 
 
-def _by_catalog(rows: pd.DataFrame, index: list[str]) -> pd.DataFrame:
-    table = rows.pivot(index=index, columns="catalog", values="text")[rows["catalog"].unique()]
-    return table.reindex(rows[index[0]].unique(), level=0 if len(index) > 1 else None).rename_axis(columns=None)
+def _rates(results: Results) -> list[str]:
+    main = select(results.estimates, model=[results.main_model, ""], sample=ALL_STARS)
+    index = ["quantity", "score_cut"]
+    lines = []
+    for (method, corrected), rows in main.groupby(["method", "reliability"], sort=False):
+        table = _by_catalog(results, rows, [_estimate(row) for row in rows.to_dict("records")], index)
+        separations = select(results.tables["separations"], method=method, reliability=corrected)
+        if len(separations):
+            table["max separation"] = separations.set_index(index)["max_separation"].map(_two_decimals)
+        if rows["truth"].notna().any():
+            table["truth"] = rows.groupby(index)["truth"].first().map(text.significant).map(text.as_typed)
+        lines += [f"\n{method}, {text.CORRECTIONS[corrected].lower()}", table.fillna("-").to_string()]
+    if main["is_upper_limit"].any():
+        lines.append("\n< marks a 95% upper limit: under half a candidate stands behind that rate.")
+    # The legend also names the marked quantities of the fits that only the files hold.
+    every = results.estimates
+    named = (
+        every["quantity"].astype(str) + " of " + every["model"].mask(every["model"] == "", every["method"]).astype(str)
+    )
+    return lines + _legend(every.assign(quantity=named))
 
 
-def _numbers(table: pd.DataFrame) -> str:
-    return table.to_string(index=False, float_format="{:.2f}".format)
+def _estimate(row: Fitted) -> str:
+    if row["is_upper_limit"]:
+        return _marked(f"< {text.as_typed(text.significant(row['upper_limit']))}", row)
+    rounded = text.estimate(row["median"], row["plus"], row["minus"])
+    return _marked(text.as_typed(f"{rounded.median} +{rounded.plus} -{rounded.minus}"), row)
+
+
+def _marked(cell: str, row: Fitted) -> str:
+    return " ".join([cell, *(mark for flag, (mark, _) in _MARKS.items() if row[flag])])
+
+
+def _legend(rows: pd.DataFrame) -> list[str]:
+    return [
+        f"\n{mark} {meaning}: {', '.join(rows.loc[rows[flag], 'quantity'].unique())}."
+        for flag, (mark, meaning) in _MARKS.items()
+        if rows[flag].any()
+    ]
+
+
+def _by_catalog(results: Results, rows: pd.DataFrame, cells: list[str], index: list[str]) -> pd.DataFrame:
+    """The rows' cells, in a column for each catalog. The first of `index` keeps the order that it came in."""
+    table = rows.assign(cell=cells).pivot(index=index, columns="catalog", values="cell")
+    table = table.reindex(columns=list(results.config.catalogs)).rename_axis(columns=None)
+    table = table.reindex(rows[index[0]].unique(), level=0 if len(index) > 1 else None)
+    return table.astype(object).fillna("missing")
+
+
+def _two_decimals(value: float) -> str:
+    return text.as_typed(text.fixed(value))

@@ -1,4 +1,4 @@
-"""Tables as AASTeX deluxetables, in plain ASCII."""
+"""Tables as AASTeX deluxetables, in plain ASCII that needs no further package."""
 
 import textwrap
 import unicodedata
@@ -6,13 +6,15 @@ import unicodedata
 from clusterrates.report.blocks import Cell, Estimate, Row, Table
 from clusterrates.report.text import sentences
 
-_ROWS_ON_A_PAGE, _NUMBERS_ACROSS = 36, 7
+_ROWS_ON_A_PAGE = 36
+_NUMBERS_ACROSS = 7
 _MATH = {
     **{letter: "\\" + unicodedata.name(letter).split()[-1].lower() for letter in "αβγδεζηθικμνξπρστυφχψω"},
     **{digit: f"_{value}" for value, digit in enumerate("₀₁₂₃₄₅₆₇₈₉")},
-    **{"Γ": r"\Gamma", "Δ": r"\Delta", "⊕": r"_\oplus", "†": r"^\dagger", "‡": r"^\ddagger", "λ": r"\lambda"},
-    "∞": r"\infty",
-    **{"−": "-", "<": "<", ">": ">", "|": "|", "±": r"\pm", "×": r"\times", "≤": r"\leq", "≥": r"\geq", "²": "^2"},
+    **{digit: f"^{value}" for value, digit in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")},
+    **{"Γ": r"\Gamma", "Δ": r"\Delta", "λ": r"\lambda", "⊕": r"_\oplus", "†": r"^\dagger", "‡": r"^\ddagger"},
+    **{"−": "-", "⁻": "^-", "±": r"\pm", "×": r"\times", "∞": r"\infty"},
+    **{"<": "<", ">": ">", "|": "|", "≤": r"\leq", "≥": r"\geq"},
 }
 _REPLACEMENTS = {
     **{character: f"\\{character}" for character in "#$%&_{}"},
@@ -22,6 +24,7 @@ _REPLACEMENTS = {
     **{"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}", '"': "''"},
     **{"–": "--", "—": "---", "ø": r"{\o}", "Ø": r"{\O}", "ß": r"{\ss}", "ł": r"{\l}", "Ł": r"{\L}"},
 }
+# Unicode's combining accents, and LaTeX's command for each.
 _ACCENTS = dict(
     zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327", "`'^~=u.\"rHvc", strict=True)
 )
@@ -29,7 +32,8 @@ _ACCENTS = dict(
 
 def escape(text: str) -> str:
     """The text as it reads. A character that pdflatex has no glyph for is given by its code point."""
-    return "".join(map(_character, " ".join(unicodedata.normalize("NFC", text).split())))
+    one_line = " ".join(unicodedata.normalize("NFC", text).split())
+    return "".join(map(_character, one_line))
 
 
 def _character(character: str) -> str:
@@ -44,36 +48,34 @@ def _character(character: str) -> str:
 
 
 def deluxetable(table: Table, caveat: str) -> str:
-    """A table too wide for a page goes on in further tables, which repeat its text columns."""
-    labels, numbers = range(table.text_columns), range(table.text_columns, len(table.header))
-    parts = [numbers[first : first + _NUMBERS_ACROSS] for first in range(0, len(numbers) or 1, _NUMBERS_ACROSS)]
-    captions = [
-        rf"{escape(table.title)}\label{{tab:{table.name}}}",
-        *[f"{escape(table.title)} (continued)"] * (len(parts) - 1),
-    ]
-    return "".join(
-        _part(table, [*labels, *part], caption, sentences(caveat, table.note))
-        for part, caption in zip(parts, captions, strict=True)
-    )
+    """The table's LaTeX. One too wide for a page goes on in further tables, which repeat its text columns."""
+    labels = list(range(table.text_columns))
+    numbers = list(range(table.text_columns, len(table.header)))
+    note = sentences(caveat, table.note)
+    caption = rf"{escape(table.title)}\label{{tab:{table.name}}}"
+    parts = []
+    for start in range(0, max(len(numbers), 1), _NUMBERS_ACROSS):
+        parts.append(_part(table, labels + numbers[start : start + _NUMBERS_ACROSS], caption, note))
+        caption = f"{escape(table.title)} (continued)"
+    return "".join(parts)
 
 
 def _part(table: Table, columns: list[int], caption: str, note: str) -> str:
     alignment = "".join("l" if column < table.text_columns else "c" for column in columns)
-    lines = [
-        r"\startlongtable" * (len(table.rows) > _ROWS_ON_A_PAGE),
+    heads = (rf"\colhead{{{_stacked(table.header[column], 14, 'c')}}}" for column in columns)
+    lines = [r"\startlongtable"] if len(table.rows) > _ROWS_ON_A_PAGE else []
+    lines += [
         rf"\begin{{deluxetable*}}{{{alignment}}}",
         r"\tabletypesize{\scriptsize}",
         rf"\tablecaption{{{caption}}}",
-        r"\tablehead{"
-        + " & ".join(rf"\colhead{{{_stacked(table.header[column], 14, 'c')}}}" for column in columns)
-        + "}",
+        rf"\tablehead{{{' & '.join(heads)}}}",
         r"\startdata",
         *(_row(row, columns) for row in table.rows),
         r"\enddata",
-        note and rf"\tablecomments{{{escape(note)}}}",
-        r"\end{deluxetable*}",
     ]
-    return "\n".join(filter(None, lines)) + "\n"
+    if note:
+        lines.append(rf"\tablecomments{{{escape(note)}}}")
+    return "\n".join([*lines, r"\end{deluxetable*}"]) + "\n"
 
 
 def _row(row: Row, columns: list[int]) -> str:
@@ -83,12 +85,19 @@ def _row(row: Row, columns: list[int]) -> str:
 
 
 def _stacked(text: str, width: int, alignment: str) -> str:
+    """The text in lines of at most `width` characters."""
     lines = [escape(line) for line in textwrap.wrap(text, width)]
-    return rf"\shortstack[{alignment}]{{" + r"\\".join(lines) + "}" if len(lines) > 1 else "".join(lines)
+    if len(lines) <= 1:
+        return "".join(lines)
+    return rf"\shortstack[{alignment}]{{" + r"\\".join(lines) + "}"
 
 
 def _cell(cell: Cell) -> str:
     if isinstance(cell, Estimate):
-        numbers = f"${cell.median}^{{+{cell.plus}}}_{{-{cell.minus}}}$"
-        return numbers.replace("−", "-").replace(",", "{,}") + escape(cell.mark)
+        return f"${_number(cell.median)}{{}}^{{+{_number(cell.plus)}}}_{{-{_number(cell.minus)}}}${escape(cell.mark)}"
     return _stacked(cell, 50, "l")
+
+
+def _number(number: str) -> str:
+    """For math mode, where a bare comma would be followed by a space."""
+    return escape(number.replace("−", "-")).replace("{-}", "-").replace(",", "{,}")

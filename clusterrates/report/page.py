@@ -14,6 +14,7 @@ from clusterrates.report.figures.drawing import Drawing
 
 
 def render_page(config: Config, sections: Sequence[Section], drawings: Mapping[str, Drawing]) -> str:
+    """The page, with each figure's image, from `drawings` by name, inside it."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,

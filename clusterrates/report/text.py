@@ -1,74 +1,107 @@
-"""Numbers and names in words."""
+"""Numbers and lists in words."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Iterable, Sequence
 from math import floor, isfinite, isnan, log10
 
 from clusterrates.report.blocks import Estimate
 
 ABSENT = "–"
-EXTRAPOLATED, PRIOR_LIMITED = "†", "‡"
 CORRECTIONS = {False: "Without reliability correction", True: "With reliability correction"}
 METHODS = {"poisson": "Poisson", "abc": "ABC"}
-SYMBOLS = {
-    "F0": "F₀",
-    "F1": "F₁",
-    "alpha": "α",
-    "beta": "β",
-    "gamma": "γ",
-    "alpha_1": "α₁",
-    "alpha_2": "α₂",
-    "beta_1": "β₁",
-    "beta_2": "β₂",
-    "Gamma_earth": "Γ⊕",
-    "zeta_earth": "ζ⊕",
-    "eta_earth_sag13": "SAG13 η⊕",
-}
-_UNITS = {"period": "d", "radius": "R⊕"}
+# Beyond these, a number is written with a power of ten.
+_MOST_DECIMALS = 6
+_LARGEST_PLAIN = 1e7
+_MOST_DIGITS = 10
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_LOWERED = {raised: plain for plain, raised in _RAISED.items()}
 
 
 def fixed(value: float, decimals: int = 2) -> str:
+    """To this many decimals. A huge number has three digits and a power of ten, and NaN is a dash."""
     if isnan(value):
         return ABSENT
+    if isfinite(value) and abs(value) >= _LARGEST_PLAIN:
+        return _with_power_of_ten(value, 3)
     return f"{value:z,.{decimals}f}".replace("-", "−").replace("inf", "∞")
 
 
 def significant(value: float, digits: int = 3) -> str:
-    return fixed(value, _decimals(value, digits))
+    """To this many significant digits, however small or large."""
+    decimals = _decimals(value, digits)
+    if decimals > _MOST_DECIMALS or (isfinite(value) and abs(value) >= _LARGEST_PLAIN):
+        return _with_power_of_ten(value, digits)
+    return fixed(value, decimals)
 
 
 def estimate(median: float, plus: float, minus: float, mark: str = "") -> Estimate:
     """Rounded to two digits of the smaller error, and to the paper's three decimals if that error is under 1."""
-    error = min(plus, minus) or max(plus, minus) or median
-    decimals = max(_decimals(error, 2), 3 * (abs(error) < 1))
-    return Estimate(fixed(median, decimals), fixed(plus, decimals), fixed(minus, decimals), mark)
+    precision = min((error for error in (plus, minus) if error > 0), default=abs(median))
+    decimals = _decimals(precision, 2)
+    if precision < 1:
+        decimals = max(decimals, 3)
+    if decimals <= _MOST_DECIMALS and max(abs(median), plus, minus) < _LARGEST_PLAIN:
+        return Estimate(fixed(median, decimals), fixed(plus, decimals), fixed(minus, decimals), mark)
+    digits = _power_of_ten(median) - _power_of_ten(precision) + 2
+    digits = min(max(digits, 2), _MOST_DIGITS)
+    return Estimate(significant(median, digits), significant(plus, 2), significant(minus, 2), mark)
 
 
 def quoted(median: float, plus: float, minus: float) -> Estimate:
     """Someone else's numbers, with no more digits than they gave."""
-    values = median, plus, minus
-    decimals = next((n for n in range(8) if all(round(value, n) == value for value in values)), None)
-    if decimals is None:
-        return estimate(*values)
-    return Estimate(*(fixed(value, decimals) for value in values))
+    values = (median, plus, minus)
+    for decimals in range(_MOST_DECIMALS + 1):
+        if all(round(value, decimals) == value for value in values):
+            return Estimate(fixed(median, decimals), fixed(plus, decimals), fixed(minus, decimals))
+    return estimate(*values)
+
+
+def as_typed(number: str) -> str:
+    """One of these numbers as a program would read it: "−1.2×10⁻⁷" becomes "-1.2e-7"."""
+    plain = number.replace("×10", "e").translate(_LOWERED).replace(",", "").replace("∞", "inf")
+    return re.sub("[−–]", "-", plain)
+
+
+def _power_of_ten(value: float) -> int:
+    return floor(log10(abs(value))) if value != 0 and isfinite(value) else 0
 
 
 def _decimals(value: float, digits: int) -> int:
-    return max(0, digits - 1 - floor(log10(abs(value)))) if value and isfinite(value) else 0
+    """How many decimals show this many significant digits of the value."""
+    return max(0, digits - 1 - _power_of_ten(value)) if value != 0 else 0
 
 
-def span(limits: Sequence[float], unit: str) -> str:
-    return f"{limits[0]:.4g}–{limits[1]:.4g}\N{NO-BREAK SPACE}{unit}"
+def _with_power_of_ten(value: float, digits: int) -> str:
+    mantissa, power = f"{value:.{digits - 1}e}".split("e")
+    return f"{mantissa.replace('-', '−')}×10{str(int(power)).translate(_RAISED)}"
 
 
-def region(limits: Mapping[str, Sequence[float]]) -> str:
-    return ", ".join(span(limits[axis], unit) for axis, unit in _UNITS.items())
+def span(limits: Sequence[float]) -> str:
+    """A range, such as "0.75–2.5"."""
+    return f"{limits[0]:.4g}–{limits[1]:.4g}"
+
+
+def score_cut(cut: float) -> str:
+    """A score cut in words, to follow "with"."""
+    return f"score cut {cut:g}" if cut else "no score cut"
+
+
+def method(name: str) -> str:
+    """A built-in method in words. A user's estimator keeps its name."""
+    return METHODS.get(name, name)
+
+
+def yes_or_no(answer: bool) -> str:
+    """A flag in words."""
+    return "yes" if answer else "no"
 
 
 def listed(names: Iterable[str]) -> str:
+    """One or more names, as "a, b and c"."""
     *others, last = names
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def sentences(*parts: object) -> str:
-    """The parts that are not empty or false, so that each can carry its own condition."""
-    return " ".join(str(part) for part in parts if part)
+def sentences(*parts: str) -> str:
+    """The parts that are not empty, as one paragraph."""
+    return " ".join(part for part in parts if part)

@@ -12,7 +12,7 @@ from clusterrates.config.settings import ALL_STARS, HABITABLE_ZONE
 from clusterrates.errors import InputError
 from clusterrates.loading.survey import Survey
 from clusterrates.populations.habitable_zone import HabitableZonePowerLaw
-from clusterrates.report.results import Results
+from clusterrates.results.results import Results
 from clusterrates.steps import Step, given, path
 from clusterrates.workflow.driver import Folder, carry_out, read_inputs
 from clusterrates.workflow.plan import Plan

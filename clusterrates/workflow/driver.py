@@ -11,7 +11,7 @@ from clusterrates.kepler.downloads import fetch_inputs
 from clusterrates.kepler.noise_cache import prepare_noise
 from clusterrates.loading.survey import Survey, load_survey
 from clusterrates.report import build, console
-from clusterrates.report.results import Results
+from clusterrates.results.results import Results
 from clusterrates.store.groups import Store
 from clusterrates.workflow import graph
 from clusterrates.workflow.clusters import Cluster, choose_workers

@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from clusterrates.errors import StoreError
-from clusterrates.report.results import Results
+from clusterrates.results.results import Results
 from clusterrates.store.groups import Store
 from clusterrates.workflow.keys import key_of
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from io import BytesIO
 from threading import Lock
 
-from clusterrates.report.digest import Style
+from clusterrates.errors import ClusterratesError
+from clusterrates.report.styles import Style
 
 _SETTINGS = {
     "font.size": 8.5,
@@ -33,23 +34,35 @@ _DRAWING = Lock()
 
 @dataclass(frozen=True)
 class Drawing:
-    """A figure's files, and the lighter image, of `size` pixels, that the page embeds."""
+    """A figure's files and the lighter image, of `size` pixels, that the page embeds; or else an `error`."""
 
     name: str
-    pdf: bytes
-    png: bytes
-    preview: bytes
-    size: tuple[int, int]
+    pdf: bytes = b""
+    png: bytes = b""
+    preview: bytes = b""
+    size: tuple[int, int] = (0, 0)
+    error: str = ""
 
 
 def render(name: str, draw: Callable[..., None], styles: Mapping[str, Style], caveat: str) -> Drawing:
+    """The figure that `draw(sheet)` makes. If it cannot be drawn, the page says so, and the run keeps its tables."""
+    try:
+        return _rendered(name, draw, styles, caveat)
+    except (ClusterratesError, OSError):
+        # The store could not be read, which is no fault of the figure's and may pass.
+        raise
+    except Exception as error:
+        return Drawing(name, error=f"{type(error).__name__}: {error}")
+
+
+def _rendered(name: str, draw: Callable[..., None], styles: Mapping[str, Style], caveat: str) -> Drawing:
     import matplotlib
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from PIL import Image
 
     from clusterrates.report.figures.sheet import Sheet
 
-    pdf, png, preview = BytesIO(), BytesIO(), BytesIO()
+    pdf = BytesIO()
     with _DRAWING, matplotlib.rc_context():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_SETTINGS)  # type: ignore[arg-type]
@@ -58,7 +71,9 @@ def render(name: str, draw: Callable[..., None], styles: Mapping[str, Style], ca
         pixels, size = FigureCanvasAgg(sheet.figure).print_to_buffer()
         sheet.figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     image = Image.frombytes("RGBA", size, pixels).convert("RGB")
+    png = BytesIO()
     image.save(png, "png", dpi=(_DOTS_PER_INCH, _DOTS_PER_INCH), compress_level=4)
+    preview = BytesIO()
     image.thumbnail((_LARGEST_WEBP, _LARGEST_WEBP))
     image.save(preview, "webp", quality=75, method=1)
     return Drawing(name, pdf.getvalue(), png.getvalue(), preview.getvalue(), image.size)

@@ -1,112 +1,111 @@
-"""The run's finding in plain words, and what its quantities mean."""
+"""The run's finding in plain words."""
 
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
-from clusterrates.populations.rates import EARTH
-from clusterrates.report import text
+from clusterrates.report import quantities, text
 from clusterrates.report.blocks import Block, Paragraph, Row, Table
-from clusterrates.report.digest import Digest, select
-from clusterrates.report.estimates import Record, cell, paired_separations, published_cell, separation
+from clusterrates.report.digest import Digest
+from clusterrates.report.estimates_table import paired_separations, separation
+from clusterrates.report.glossary import meaning
+from clusterrates.results.estimates import select
 
-_VERDICTS = ((1, "agree within their errors"), (2, "differ by more than their errors"), (np.inf, "disagree"))
-_EXPONENTS = {"alpha": "the exponent of radius in d²f / dP dr", "beta": "the exponent of period in d²f / dP dr"}
 
-
-def answer(digest: Digest) -> Iterator[Block]:
-    quantity = digest.shown[0]
-    rows = select(digest.main, method="poisson", score_cut=digest.cut, quantity=quantity)
-    sides = {corrected: select(rows, reliability=corrected).to_dict("records") for corrected in text.CORRECTIONS}
-    if len(digest.catalogs) > 1:
-        yield Paragraph(_agreement(digest, quantity, sides), prominent=True)
-    yield Paragraph(_rate(digest, quantity, sides[False][0], sides[True][0]), prominent=len(digest.catalogs) == 1)
-    if paired := _paired(digest, quantity):
-        yield Paragraph(paired)
-    yield _summary(digest, quantity, sides)
+def blocks(digest: Digest) -> Iterator[Block]:
+    """Whether the catalogs agree on the leading quantity, and its value in each."""
+    fits = select(digest.main, method="poisson", score_cut=digest.cut, quantity=digest.shown[:1])
+    if fits.empty:
+        yield Paragraph(f"The run has no Poisson fit of the model {digest.model} with {text.score_cut(digest.cut)}.")
+        return
+    leading = fits.iloc[0]
+    symbol = quantities.symbol(leading["quantity"], leading["bin"])
+    called = f"the {symbol}" if leading["bin"] else symbol
+    is_compared = len(digest.catalogs) > 1
+    if is_compared:
+        yield Paragraph(_agreement(fits, called + quantities.marks(fits)), prominent=True)
+    yield Paragraph(_rate(digest, fits, called), prominent=not is_compared)
+    yield from _paired(digest, fits)
+    yield _summary(digest, fits, symbol)
+    if digest.results.format == 1:
+        yield Paragraph(
+            "These numbers are as release 0.1.0 computed them. Later releases mend several of its defaults, which "
+            "the changelog lists: run the config again for theirs.",
+            "An earlier release.",
+        )
 
 
 def verdict(sigmas: float) -> str:
     """Judged on the figure as it is printed, so that the words and the number never conflict."""
-    return next(words for limit, words in _VERDICTS if round(sigmas, 2) < limit or limit == np.inf)
+    printed = round(sigmas, 2)
+    if printed < 1:
+        return "agree within their errors"
+    return "differ by more than their errors" if printed < 2 else "disagree"
 
 
-def _agreement(digest: Digest, quantity: str, sides: dict[bool, list[Record]]) -> str:
-    name, (without, corrected) = _called(digest, quantity), map(separation, sides.values())
-    if np.isnan(without) or np.isnan(corrected):
-        return f"Some catalogs give only an upper limit on {name}, so their agreement is not measured."
-    return (
-        f"Without reliability correction, the {len(digest.catalogs)} catalogs' values of {name} {verdict(without)}: "
-        f"they are up to {text.fixed(without)}σ apart. With it, they {verdict(corrected)}: "
-        f"up to {text.fixed(corrected)}σ apart."
-    )
+def _agreement(fits: pd.DataFrame, called: str) -> str:
+    said = []
+    for corrected, heading in text.CORRECTIONS.items():
+        own = select(fits, reliability=corrected)
+        apart = separation(own.to_dict("records"))
+        if own["is_upper_limit"].any():
+            finding = f"a catalog gives only an upper limit on {called}, so agreement is not measured"
+        elif np.isnan(apart):
+            finding = f"too few catalogs have a value of {called} to compare"
+        else:
+            finding = f"the {len(own)} catalogs' values of {called} {verdict(apart)}: up to {text.fixed(apart)}σ apart"
+        said.append(f"{heading}, {finding}.")
+    return text.sentences(*said)
 
 
-def _called(digest: Digest, quantity: str) -> str:
-    return "the " * (digest.model in digest.record["bins"]) + digest.name(quantity)
-
-
-def _rate(digest: Digest, quantity: str, without: Record, corrected: Record) -> str:
+def _rate(digest: Digest, fits: pd.DataFrame, called: str) -> str:
+    """The rate of the first catalog that has one."""
+    catalog = next(catalog for catalog in digest.catalogs if catalog in set(fits["catalog"]))
+    own = select(fits, catalog=catalog).sort_values("reliability", ascending=False)
+    values = [
+        f"{quantities.cell(fit)}{' (a 95% upper limit)' if fit['is_upper_limit'] else ''} "
+        f"{text.CORRECTIONS[fit['reliability']].lower()}"
+        for fit in own.to_dict("records")
+    ]
+    leading = own.iloc[0].to_dict()
     return text.sentences(
-        f"For {digest.labels[digest.reference]} with {digest.cut_name(digest.cut)}, {_called(digest, quantity)}",
-        f"({meaning(digest, quantity)}) is {cell(corrected)} with reliability correction, and {cell(without)} without.",
-        not np.isnan(corrected["truth"]) and f"The simulated truth is {text.significant(corrected['truth'])}.",
-        (corrected["at_prior_limit"] or without["at_prior_limit"])
-        and f"{text.PRIOR_LIMITED} A limit of the prior cuts this posterior, so the prior partly sets the number.",
+        f"For {digest.labels[catalog]} with {text.score_cut(digest.cut)}, {called} ({meaning(digest, leading)}) is",
+        f"{', and '.join(values)}.",
+        "" if np.isnan(leading["truth"]) else f"The simulated truth is {text.significant(leading['truth'])}.",
+        quantities.footnotes(own),
     )
 
 
-def _paired(digest: Digest, quantity: str) -> str:
+def _paired(digest: Digest, fits: pd.DataFrame) -> Iterator[Paragraph]:
     pairs = paired_separations(digest)
-    if (digest.cut, True, quantity) not in pairs:
-        return ""
-    without, corrected = (text.fixed(pairs[digest.cut, side, quantity], 1) for side in text.CORRECTIONS)
-    return (
-        "Catalogs that share planets share their counting errors, so the separations above can understate their "
-        f"differences. In a paired bootstrap of the candidates, two catalogs are up to {without}σ apart without the "
-        f"correction and {corrected}σ with it. That test leaves out the uncertainty of the vetting fits."
-    )
+    found = []
+    for corrected, own in fits.groupby("reliability"):
+        key = (digest.cut, corrected, digest.shown[0])
+        if key in pairs and not own["is_upper_limit"].any():
+            found.append(f"{text.fixed(pairs[key], 1)}σ apart {text.CORRECTIONS[corrected].lower()}")
+    if found:
+        yield Paragraph(
+            "Catalogs that share planets share their counting errors, so the separations above can understate their "
+            f"differences. In a paired bootstrap, two catalogs are up to {text.listed(found)}. "
+            f"{digest.notes.paired_bootstrap}"
+        )
 
 
-def _summary(digest: Digest, quantity: str, sides: dict[bool, list[Record]]) -> Table:
+def _summary(digest: Digest, fits: pd.DataFrame, symbol: str) -> Table:
     rows = []
-    for pair in zip(*sides.values(), strict=True):
-        rows.append(Row([digest.labels[pair[0]["catalog"]], *map(cell, pair)]))
-        if set(published := [published_cell(record) for record in pair]) != {text.ABSENT}:
+    for catalog, label in digest.labels.items():
+        pair = [quantities.first(select(fits, catalog=catalog, reliability=side)) for side in text.CORRECTIONS]
+        rows.append(Row([label, *map(quantities.cell, pair)]))
+        published = [quantities.published_cell(fit) for fit in pair]
+        if set(published) != {text.ABSENT}:
             rows.append(Row(["published", *published], "published"))
-    if not np.isnan(truth := sides[True][0]["truth"]):
-        rows.append(Row(["Simulated truth", *[text.significant(truth)] * 2]))
-    title = f"{digest.name(quantity)} by the Poisson method, with {digest.cut_name(digest.cut)}"
+    if fits["truth"].notna().any():
+        truth = text.significant(fits["truth"].iloc[0])
+        rows.append(Row(["Simulated truth", truth, truth]))
+    title = f"{symbol} by the Poisson method, with {text.score_cut(digest.cut)}"
     note = text.sentences(
-        "Medians with 68% intervals.",
-        any(row.kind == "published" for row in rows) and "Rows marked published are not from this run.",
+        quantities.table_note(fits),
+        "Rows marked published are not from this run." if fits["published_median"].notna().any() else "",
     )
     return Table("summary", title, ["Catalog", *text.CORRECTIONS.values()], rows, note)
-
-
-def meaning(digest: Digest, quantity: str) -> str:
-    if digest.model in digest.record["bins"]:
-        return "planets per star in that bin"
-    if quantity in digest.record["boxes"]:
-        return f"planets per star at {text.region(digest.record['boxes'][quantity])}"
-    if quantity == "Gamma_earth":
-        return f"d²f / d ln P d ln r at {EARTH['period'][0]:g} d and {EARTH['radius'][0]:g} R⊕"
-    # A user's model may give its own parameters any meaning, whatever their names.
-    if quantity == "F0" and (digest.is_built_in(digest.model) or quantity not in digest.parameters):
-        return f"planets per star at {text.region(digest.domain)}"
-    if quantity in _EXPONENTS and digest.is_built_in(digest.model):
-        return _EXPONENTS[quantity]
-    unit = select(digest.main, quantity=quantity)["unit"].iloc[0]
-    return f"a parameter of the model {digest.model}" + f", in {unit}" * bool(unit)
-
-
-def glossary(digest: Digest) -> Iterator[Block]:
-    if digest.model not in digest.record["bins"]:
-        rows = [Row([digest.name(name), name, meaning(digest, name)]) for name in digest.main["quantity"].unique()]
-        note = text.sentences(
-            f"The model {digest.model} is fitted at {text.region(digest.domain)}.",
-            digest.extrapolation_note(list(digest.main["quantity"])),
-        )
-        yield Table(
-            "quantities", "Quantities", ["Symbol", "Name in the CSV files", "Meaning"], rows, note, text_columns=3
-        )

@@ -4,96 +4,109 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+import pandas as pd
+
 from clusterrates.config.settings import ALL_STARS
-from clusterrates.report import text
+from clusterrates.report import quantities, text
 from clusterrates.report.blocks import Block, Figure, Omitted, Paragraph, Row, Table
-from clusterrates.report.digest import Digest, select
-from clusterrates.report.figures.candidates import counts
-from clusterrates.report.figures.fits import generations
+from clusterrates.report.digest import Digest
+from clusterrates.report.figures.checks import counts, generations
 from clusterrates.report.figures.posteriors import corner
+from clusterrates.results.estimates import select
 
 _MOST_IN_A_CORNER = 8
 _FIT_HEADER = ["Fit", "Catalog", "Score cut", "Corrected"]
 _VETTING_FITS = {"vetting_completeness": "V", "false_alarms": "E and F"}
 
 
-def checks(digest: Digest) -> Iterator[Block]:
+def blocks(digest: Digest) -> Iterator[Block]:
+    """The checks of whichever fits the run has."""
     yield from _corners(digest)
-    caption = text.sentences(
-        f"The Poisson fits with {digest.cut_name(digest.cut)}. Bands are 68% intervals of the expected count, and bars",
-        "the square root of the observed one. The corrected fit has its catalog's colour.",
-        digest.config.poisson.radius_uncertainty and "The prediction is not blurred by the radius errors.",
-    )
-    draw = partial(counts, table=digest.tables["predicted_counts"])
-    yield Figure("predicted_counts", "Observed against predicted counts", caption, draw)
-    yield from _prior_limits(digest)
-    yield from _poisson_convergence(digest)
+    if "predicted_counts" in digest.tables:
+        yield _predicted_counts(digest)
+    if "convergence" in digest.tables:
+        yield _prior_limits(digest)
+        yield from _poisson_convergence(digest, select(digest.tables["convergence"], method="poisson"))
+        yield from _abc_convergence(digest, select(digest.tables["convergence"], method="abc"))
     yield from _vetting_convergence(digest)
-    yield from _abc_convergence(digest)
 
 
 def _corners(digest: Digest) -> Iterator[Block]:
-    if len(digest.parameters) > _MOST_IN_A_CORNER:
-        yield Omitted("corner plots", f"The model's {len(digest.parameters)} parameters are too many to draw in pairs.")
+    parameters = select(digest.main, is_parameter=True)
+    count = parameters["quantity"].nunique()
+    if count > _MOST_IN_A_CORNER:
+        yield Omitted("corner plots", f"The model's {count} parameters are too many to draw in pairs.")
         return
-    fits = [("poisson", digest.cut, corrected) for corrected in (True, False)]
-    fits += [("abc", cut, True) for cut in sorted(digest.config.abc.score_cuts)[:1]]
+    fits = [("poisson", digest.cut, True), ("poisson", digest.cut, False)]
+    if digest.config.abc.score_cuts:
+        fits.append(("abc", min(digest.config.abc.score_cuts), True))
+    limits = "A rate that is only an upper limit has an arrowhead at its 95% limit, and no curve or contours."
     for method, cut, corrected in fits:
-        draw = partial(
-            corner,
-            loaders=digest.posteriors(cut, corrected, method),
-            parameters=digest.names(digest.parameters),
-            truths=digest.truths(digest.model),
+        own = select(parameters, method=method, score_cut=cut, reliability=corrected)
+        if own.empty:
+            continue
+        name = f"corner_{method}_{'corrected' if corrected else 'uncorrected'}"
+        title = f"{text.method(method)} posteriors {text.CORRECTIONS[corrected].lower()}"
+        caption = text.sentences(
+            f"With {text.score_cut(cut)}. Contours hold 68% and 95% of the smoothed draws.",
+            limits if own["is_upper_limit"].any() else "",
+            quantities.footnotes(own),
         )
-        yield Figure(
-            f"corner_{method}_{'corrected' if corrected else 'uncorrected'}",
-            f"{text.METHODS[method]} posteriors {text.CORRECTIONS[corrected].lower()}",
-            f"With {digest.cut_name(cut)}. Contours hold 68% and 95% of the smoothed draws.",
-            draw,
-        )
+        loaders = digest.posteriors(cut, corrected, method)
+        draw = partial(corner, loaders=loaders, parameters=quantities.names(own), truths=digest.truths)
+        yield Figure(name, title, caption, draw)
 
 
-def _fit_labels(digest: Digest, row: Any) -> list[str]:
-    fit = ", ".join(filter(None, [row.model, row.sample != ALL_STARS and row.sample, row.extrapolation]))
-    return [fit, digest.labels[row.catalog], f"{row.score_cut:g}", "yes" if row.reliability else "no"]
+def _predicted_counts(digest: Digest) -> Figure:
+    caption = text.sentences(
+        f"The Poisson fits with {text.score_cut(digest.cut)}. Bands are 68% intervals of the expected count, and bars",
+        "the square root of the observed one. The corrected fit has its catalog's colour.",
+        "The prediction is not blurred by the radius errors." if digest.config.poisson.radius_uncertainty else "",
+    )
+    draw = partial(counts, table=digest.tables["predicted_counts"])
+    return Figure("predicted_counts", "Observed against predicted counts", caption, draw)
 
 
-def _prior_limits(digest: Digest) -> Iterator[Block]:
-    limited = select(digest.rates, at_prior_limit=True)
-    if not len(limited):
-        yield Paragraph("No posterior piles up against a limit of its prior, other than zero.", "Prior limits.")
-        return
-    names = [
-        f"{text.listed(digest.name(quantity, model) for quantity in rows['quantity'].unique())} of the model {model}"
-        for model, rows in limited.groupby("model", sort=False)
+def _prior_limits(digest: Digest) -> Paragraph:
+    limited = select(digest.rates, at_prior_limit=True, is_parameter=True)
+    if limited.empty:
+        return Paragraph("No posterior piles up against a limit of its prior, other than zero.", "Prior limits.")
+    by_model = [
+        f"{text.listed(quantities.names(own).values())} of the model {model}"
+        for model, own in limited.groupby("model", sort=False)
     ]
-    yield Paragraph(
-        f"In at least one fit, a limit of the prior cuts the posterior of {'; '.join(names)}. Such a number, and any "
-        f"rate derived from it, depends on the prior. Tables mark it {text.PRIOR_LIMITED}, as does at_prior_limit in "
-        "all_rates.csv.",
+    return Paragraph(
+        f"In at least one fit, a limit of the prior cuts the posterior of {'; '.join(by_model)}. Such a number, and "
+        f"every rate derived from it, depends on the prior, and is marked {quantities.PRIOR_LIMITED} here and "
+        f"at_prior_limit in the CSV files. {digest.notes.prior_limits}",
         "Prior limits.",
     )
 
 
-def _poisson_convergence(digest: Digest) -> Iterator[Block]:
-    fits = select(digest.tables["convergence"], method="poisson")
+def _fit_labels(digest: Digest, fit: Any) -> list[str]:
+    parts = [fit.model, "" if fit.sample == ALL_STARS else fit.sample, fit.extrapolation]
+    name = ", ".join(part for part in parts if part)
+    return [name, digest.labels[fit.catalog], f"{fit.score_cut:g}", text.yes_or_no(fit.reliability)]
+
+
+def _poisson_convergence(digest: Digest, fits: pd.DataFrame) -> Iterator[Block]:
+    if fits.empty:
+        return
+    least_samples = text.fixed(fits["effective_samples"].min() // 1, 0)
+    shortest_chain = text.fixed(fits["chain_in_times"].min() // 1, 0)
     yield Paragraph(
-        f"Each of the {len(fits)} Poisson fits has at least {int(fits['effective_samples'].min()):,} effective "
-        f"samples of every quantity, from chains at least {int(fits['chain_in_times'].min()):,} autocorrelation times "
-        "long.",
+        f"Each of the {len(fits)} Poisson fits has at least {least_samples} effective samples of every quantity, from "
+        f"chains at least {shortest_chain} autocorrelation times long.",
         "Convergence.",
     )
-    rows = [
-        Row(
-            [
-                *_fit_labels(digest, row),
-                f"{row.steps:,.0f}",
-                f"{row.autocorrelation_time:.1f}",
-                f"{row.effective_samples:,.0f}",
-            ]
-        )
-        for row in fits.itertuples()
-    ]
+    rows = []
+    for fit in fits.itertuples():
+        numbers = [
+            text.fixed(fit.steps, 0),
+            text.fixed(fit.autocorrelation_time, 1),
+            text.fixed(fit.effective_samples, 0),
+        ]
+        rows.append(Row([*_fit_labels(digest, fit), *numbers]))
     header = [*_FIT_HEADER, "Steps", "Autocorrelation time", "Effective samples"]
     note = "The worst value over a fit's resamples and quantities."
     yield Table(
@@ -102,41 +115,38 @@ def _poisson_convergence(digest: Digest) -> Iterator[Block]:
 
 
 def _vetting_convergence(digest: Digest) -> Iterator[Block]:
+    """Only the surfaces that were fitted by MCMC have steps."""
     rows = []
     for (catalog, cut), posterior in digest.vetting.items():
         for fit, name in _VETTING_FITS.items():
-            if steps := posterior.attrs.get(f"{fit}_steps"):
+            if f"{fit}_steps" in posterior.attrs:
+                steps = posterior.attrs[f"{fit}_steps"]
                 time = posterior.attrs[f"{fit}_autocorrelation_time"]
-                rows.append(
-                    Row([name, digest.labels[catalog], f"{cut:g}", f"{steps:,}", f"{time:.1f}", f"{steps / time:.0f}"])
-                )
+                numbers = [text.fixed(steps, 0), text.fixed(time, 1), text.fixed(steps / time, 0)]
+                rows.append(Row([name, digest.labels[catalog], f"{cut:g}", *numbers]))
     if rows:
-        header = [*_FIT_HEADER[:3], "Steps", "Autocorrelation time", "Length in times"]
+        header = ["Fit", "Catalog", "Score cut", "Steps", "Autocorrelation time", "Length in times"]
         yield Table("convergence_vetting", "Convergence of the vetting fits", header, rows, text_columns=2, folded=True)
 
 
-def _abc_convergence(digest: Digest) -> Iterator[Block]:
-    fits, settings = select(digest.tables["convergence"], method="abc"), digest.config.abc
-    if not len(fits):
+def _abc_convergence(digest: Digest, fits: pd.DataFrame) -> Iterator[Block]:
+    if fits.empty:
         return
-    rows = [
-        Row(
-            [
-                *_fit_labels(digest, row),
-                *(f"{count:,.0f}" for count in (row.generations, row.proposals, row.effective_samples)),
-                text.significant(row.final_threshold),
-                f"{row.final_acceptance:.2%}",
-            ]
-        )
-        for row in fits.itertuples()
-    ]
-    header = [*_FIT_HEADER, "Generations", "Proposals", "Effective particles", "Last threshold", "Last acceptance"]
+    rows = []
+    for fit in fits.itertuples():
+        effort = [text.fixed(count, 0) for count in (fit.generations, fit.proposals, fit.effective_samples)]
+        ending = [text.significant(fit.final_threshold), text.fixed(100 * fit.final_acceptance)]
+        rows.append(Row([*_fit_labels(digest, fit), *effort, *ending]))
+    header = [*_FIT_HEADER, "Generations", "Proposals", "Effective particles", "Last threshold", "Last acceptance (%)"]
     yield Table("convergence_abc", "Convergence of the ABC fits", header, rows, text_columns=2, folded=True)
+
+    settings = digest.config.abc
     cut = min(settings.score_cuts)
     loaders = {corrected: digest.posteriors(cut, corrected, "abc") for corrected in text.CORRECTIONS}
-    caption = (
-        f"The model {digest.model} with {digest.cut_name(cut)}, and {settings.particles:,} particles. A fit stops "
-        f"after the first generation that accepts under {100 * settings.min_acceptance:g}% of its proposals."
-    )
-    draw = partial(generations, loaders=loaders, stop=settings.min_acceptance)
-    yield Figure("abc_generations", "The ABC fits by generation", caption, draw)
+    if any(loaders.values()):
+        caption = (
+            f"The model {digest.model} with {text.score_cut(cut)}, and {settings.particles:,} particles. A fit stops "
+            f"after the first generation that accepts under {100 * settings.min_acceptance:g}% of its proposals."
+        )
+        draw = partial(generations, loaders=loaders, stop=settings.min_acceptance)
+        yield Figure("abc_generations", "The ABC fits by generation", caption, draw)

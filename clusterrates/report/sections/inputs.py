@@ -2,67 +2,66 @@
 
 from collections.abc import Iterator
 
-from clusterrates.report import text
+from clusterrates.config.settings import ALL_STARS
+from clusterrates.report import axes, text
 from clusterrates.report.blocks import Block, Paragraph, Row, Table
-from clusterrates.report.digest import Digest, select
+from clusterrates.report.digest import Digest
+from clusterrates.results.estimates import select
 
 
-def inputs(digest: Digest) -> Iterator[Block]:
-    if counts := digest.record["star_counts"]:
-        rows = [Row([step, f"{stars:,}"]) for step, stars in counts]
+def blocks(digest: Digest) -> Iterator[Block]:
+    """The stars after each cut, every row that was left out, and the values that were filled in."""
+    if "star_counts" in digest.tables:
+        rows = [Row([count.step, f"{count.stars:,}"]) for count in digest.tables["star_counts"].itertuples()]
         yield Table("stars_after_cuts", "Stars after each cut", ["Step", "Stars"], rows)
-        yield Paragraph(_noise(digest), "Noise.")
-    if left_out := digest.record["left_out"]:
-        rows = [Row([table, reason, examples, f"{count:,}"]) for table, reason, count, examples in left_out]
+        yield from _noise(digest)
+    if "left_out" in digest.tables:
+        left_out = digest.tables["left_out"].itertuples()
+        rows = [Row([row.table, row.reason, row.examples, f"{row.rows:,}"]) for row in left_out]
         yield Table("rows_left_out", "Rows left out", ["Table", "Reason", "Examples", "Rows"], rows, text_columns=3)
-    else:
+    elif not any(failure["kind"] == "left_out" for failure in digest.results.failures):
         yield Paragraph("No input row was left out.", "Rows left out.")
-    yield from _filled(digest)
+    if digest.vetting and len(digest.tables["candidates"]):
+        yield from _filled_fpp(digest)
 
 
-def _noise(digest: Digest) -> str:
-    if "star_noise" not in digest.tables:
-        return (
-            f"All {digest.record['sample_sizes']['all']:,} stars take their noise from CDPP, not from per-star FITS "
-            "files."
+def _noise(digest: Digest) -> Iterator[Paragraph]:
+    if "star_noise" in digest.tables:
+        sources = digest.tables["star_noise"]["source"]
+        measured = (sources == "fits").sum()
+        others = len(sources) - measured
+        fate = "are left out" if digest.config.noise.if_missing == "drop" else "take it from CDPP"
+        said = text.sentences(
+            f"{measured:,} stars take their noise from their FITS files.",
+            f"{others:,} have missing or damaged files, and {fate}." if others else "",
+            "tables/star_noise.csv lists each star.",
         )
-    from_fits = digest.tables["star_noise"]["source"] == "fits"
-    fate = "are left out" if digest.config.noise.if_missing == "drop" else "take it from CDPP"
-    return text.sentences(
-        f"{from_fits.sum():,} stars take their noise from their FITS files.",
-        not from_fits.all() and f"{(~from_fits).sum():,} have missing or damaged files, and {fate}.",
-        "tables/star_noise.csv lists each star.",
-    )
+        yield Paragraph(said, "Noise.")
+    elif digest.config.noise.source == "cdpp":
+        stars = digest.record["sample_sizes"][ALL_STARS]
+        yield Paragraph(f"All {stars:,} stars take their noise from CDPP, not from per-star FITS files.", "Noise.")
 
 
-def _filled(digest: Digest) -> Iterator[Block]:
-    if not digest.vetting:
-        return
-    candidates, lead_in = digest.tables["candidates"], "False-positive probabilities."
-    filled = candidates[candidates["FPP_filled"].eq(True)]
-    if not len(filled):
+def _filled_fpp(digest: Digest) -> Iterator[Block]:
+    lead_in = "False-positive probabilities."
+    filled = select(digest.tables["candidates"], FPP_filled=True)
+    if filled.empty:
         yield Paragraph("Every candidate has its own.", lead_in)
         return
     inside = select(filled, in_domain=True)
-    given = (
-        "1, and so a reliability of 0" if digest.config.method.missing_fpp == "reject" else "that of similar candidates"
-    )
+    is_rejected = digest.config.method.missing_fpp == "reject"
+    given = "1, and so a reliability of 0" if is_rejected else "that of similar candidates"
     yield Paragraph(
         f"Candidates with none of their own were given {given}. There are {filled['event_id'].nunique():,}, with "
         f"{inside['event_id'].nunique():,} in the fitted domain. FPP_filled marks them in tables/candidates.csv.",
         lead_in,
     )
-    rows = [
-        Row(
-            [
-                row.event_id,
-                digest.labels[row.catalog],
-                *map(text.fixed, (row.period, row.radius, row.FPP, row.reliability)),
-            ]
-        )
-        for row in select(inside, score_cut=digest.cut).itertuples()
-    ]
+    rows = []
+    for candidate in select(inside, score_cut=digest.cut).to_dict("records"):
+        numbers = (text.fixed(candidate[column]) for column in (*digest.domain, "FPP", "reliability"))
+        rows.append(Row([candidate["event_id"], digest.labels[candidate["catalog"]], *numbers]))
     if rows:
-        header = ["Event", "Catalog", "Period (d)", "Radius (R⊕)", "FPP", "Reliability"]
-        title, note = "Candidates in the domain whose FPP was filled in", f"With {digest.cut_name(digest.cut)}."
+        title = "Candidates in the domain whose FPP was filled in"
+        header = ["Event", "Catalog", *(axes.axis(name).label for name in digest.domain), "FPP", "Reliability"]
+        note = f"With {text.score_cut(digest.cut)}."
         yield Table("filled_fpp", title, header, rows, note, text_columns=2, folded=True)

@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator
 
-from clusterrates.report import text
+from clusterrates.report import axes, quantities, text
 from clusterrates.report.blocks import Block, Paragraph
 from clusterrates.report.digest import Digest
+from clusterrates.results.estimates import select
 from clusterrates.vetting.surfaces import SURFACES
 
 
-def limits(digest: Digest) -> Iterator[Block]:
-    config = digest.config
-    if beyond := [name for name in digest.record["extrapolated"] if name in set(digest.rates["quantity"])]:
+def blocks(digest: Digest) -> Iterator[Block]:
+    """The method's limits, as far as they bear on this run."""
+    beyond = select(digest.rates, extrapolated=True)
+    if len(beyond):
         yield Paragraph(
-            f"The fitted domain is {text.region(digest.domain)}. These reach beyond it, where they rest on the model's "
-            f"shape and not on data: {text.listed(map(digest.name, beyond))}.",
+            f"The fitted domain is {axes.describe(digest.domain)}. These reach beyond what their model was fitted to, "
+            f"where they rest on its shape and not on data: {text.listed(quantities.names(beyond).values())}.",
             "Extrapolation.",
         )
     yield Paragraph(
@@ -34,29 +36,27 @@ def limits(digest: Digest) -> Iterator[Block]:
         "Vetting metrics.",
     )
     yield Paragraph(_error_bars(digest), "Error bars.")
-    if config.subsamples:
-        yield Paragraph(
-            "They share the whole sample's V, E and F. If vetting works differently on some kinds of star, that shows "
-            "as a difference in their rates.",
-            "Subsamples.",
-        )
+    if digest.config.subsamples:
+        yield Paragraph(digest.notes.subsamples, "Subsamples.")
 
 
 def _error_bars(digest: Digest) -> str:
     config = digest.config
-    given = [digest.is_given(*case, surface) for case in digest.vetting for surface in SURFACES]
-    varied = config.method.vetting_uncertainty and not all(given)
+    said = [
+        "The Poisson intervals include counting errors and, when corrected, the chance that each candidate is false."
+    ]
+    is_given = [digest.is_given(*case, surface) for case in digest.vetting for surface in SURFACES]
+    if config.method.vetting_uncertainty and not all(is_given):
+        said.append("They include the uncertainty of the V, E and F that this run fitted.")
+        if any(is_given):
+            said.append("They leave out that of the surfaces that were given.")
+    elif is_given:
+        said.append("They leave out the uncertainty of V, E and F.")
+    said.append(digest.notes.radius_errors if config.poisson.radius_uncertainty else "They leave out radius errors.")
     finished = [digest.labels[name] for name, entry in config.catalogs.items() if entry.candidates]
-    return text.sentences(
-        "The Poisson intervals include counting errors and, when corrected, the chance that each candidate is false.",
-        varied and "They include the uncertainty of the V, E and F that this run fitted.",
-        varied and any(given) and "They leave out that of the surfaces that were given.",
-        given and not varied and "They leave out the uncertainty of V, E and F.",
-        finished and f"The completeness and reliabilities of {text.listed(finished)} are taken as exact.",
-        "They include planet radius errors."
-        if config.poisson.radius_uncertainty
-        else "They leave out planet radius errors.",
-        config.poisson.radius_uncertainty and config.habitable_zone and "The habitable-zone fit leaves those out.",
-        config.abc.score_cuts and "ABC takes the measured radii, completeness and reliabilities as exact.",
-        "No interval includes errors in the stars' properties or in the model of detection.",
-    )
+    if finished:
+        said.append(f"The completeness and reliabilities of {text.listed(finished)} are taken as exact.")
+    if config.abc.score_cuts:
+        said.append("ABC takes the measured radii, completeness and reliabilities as exact.")
+    said.append("No interval includes other errors in the stars' properties, or errors in the model of detection.")
+    return text.sentences(*said)

@@ -1,0 +1,53 @@
+"""What a run returns."""
+
+from functools import cached_property
+
+import pandas as pd
+import xarray as xr
+
+from clusterrates.config.settings import ALL_STARS
+from clusterrates.kepler.paper import LABELS
+from clusterrates.results.estimates import gather_estimates
+from clusterrates.results.stored import StoredRun
+from clusterrates.results.tables import gather_tables
+
+
+class Results(StoredRun):
+    """A finished run: its posteriors and other stored results, and the tables gathered from them."""
+
+    @cached_property
+    def estimates(self) -> pd.DataFrame:
+        """A row for each quantity of each posterior, with all that is known of it. See `gather_estimates`."""
+        return gather_estimates(self)
+
+    @cached_property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Every table of the run, by the name of its CSV file."""
+        return gather_tables(self, self.estimates)
+
+    @property
+    def rates(self) -> pd.DataFrame:
+        """rates.csv: the first model's and the estimators' quantities, on all stars."""
+        return self.tables["rates"]
+
+    def label(self, catalog: str) -> str:
+        """What tables and figures call a catalog."""
+        return self.config.catalogs[catalog].label or LABELS.get(catalog, catalog)
+
+    def posterior(
+        self,
+        catalog: str,
+        score_cut: float | None = None,
+        *,
+        reliability: bool = True,
+        method: str = "poisson",
+        **labels: str,
+    ) -> xr.Dataset:
+        """Draws (chain, draw) of every quantity, by default at the first score cut.
+
+        Other labels are `model`, `sample` and `extrapolation`. The defaults are the first model and all stars.
+        """
+        model = "" if method in self.config.estimators else self.main_model
+        labels = {"model": model, "sample": ALL_STARS} | labels
+        cut = self.config.score_cuts[0] if score_cut is None else score_cut
+        return self.get("posterior", catalog=catalog, score_cut=cut, reliability=reliability, method=method, **labels)
