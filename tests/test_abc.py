@@ -8,13 +8,15 @@ from scipy import stats
 from clusterrates.arrays import cell_edges
 from clusterrates.config.settings import ABC, Poisson
 from clusterrates.inference.abc.fit import fit_abc
-from clusterrates.inference.abc.kernel import anderson_darling, draw_detections
+from clusterrates.inference.abc.kernel import anderson_darling, draw_catalogs
 from clusterrates.inference.poisson import fit_poisson
 from clusterrates.loading.plugins import MODELS
 from clusterrates.populations.binned import Binned
 from clusterrates.populations.separable import PowerLaw
 
 samples = st.lists(st.integers(0, 30).map(float), min_size=3, max_size=40).map(lambda values: np.sort(values))
+NODES = {axis: toy.grid()[axis].to_numpy() for axis in toy.DOMAIN}
+COMPLETENESS = toy.grid().to_numpy()[None]
 QUICK = ABC(particles=150, min_acceptance=0.1)
 
 
@@ -47,12 +49,10 @@ def test_integer_weights_equal_repeated_rows(observed, simulated):
 
 
 def test_thinned_draws_match_drawing_every_planet():
-    model, problem = PowerLaw(toy.DOMAIN), toy.case(toy.candidates(1)).problem()
-    mass = (
-        model.on_grid(np.array(list(toy.TRUTH.values())), problem.nodes)
-        * model.exposure(problem.nodes, problem.completeness)[0]
-    )
-    period, radius = draw_detections(mass, 20_000, *map(cell_edges, problem.nodes.values()), np.random.default_rng(1))
+    model = PowerLaw(toy.DOMAIN)
+    density = np.array(model.on_grid(np.array([list(toy.TRUTH.values())]), NODES))
+    exposure, edges = model.exposure(NODES, COMPLETENESS)[0], tuple(map(cell_edges, NODES.values()))
+    period, radius = draw_catalogs(density, exposure, np.array([20_000]), edges, np.random.default_rng(1))
     every = toy.candidates(2, stars=8_000_000)
     assert (np.diff(period) >= 0).all()
     assert stats.ks_2samp(period, every["period"]).pvalue > 0.001

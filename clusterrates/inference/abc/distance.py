@@ -1,20 +1,50 @@
-"""The forward model and its distance from the candidates, for batches of parameter vectors."""
+"""Forward models for populations of independent planets, and their distances from the candidates.
 
-from collections.abc import Callable
+Thinning a Poisson process leaves a Poisson process, so only the detected planets need to be drawn.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from clusterrates.arrays import Array, cell_edges
-from clusterrates.inference.abc.kernel import shape_distances
-from clusterrates.inference.problem import Problem
-from clusterrates.populations.base import Population
-from clusterrates.populations.binned import Binned
+from clusterrates.inference.abc.forward import ForwardModel, Summary
+from clusterrates.inference.abc.kernel import draw_catalogs, rank_distances
+from clusterrates.populations.base import Points, Population
+from clusterrates.sampling.parameters import Parameter
 
-# From vectors (proposals, parameters) and a threshold to distances, which are exact up to that threshold.
-Distance = Callable[[Array, float, np.random.Generator], Array]
+# Below this summed weight, the candidates are few enough to be matched one for one.
+FEW_CANDIDATES = 10
+# Fewer density grids at a time spend longer in Python, and more take memory for no gain.
+_GRIDS_AT_ONCE = 128
+# numpy cannot draw from a Poisson distribution with a much larger mean.
+_LARGEST_MEAN = 1e18
 
-_GRIDS_AT_ONCE = 32
-_MOST_DETECTIONS = 1e6
+
+def forward_models(
+    model: Population, nodes: Points, completeness: Array, planets: Points, weights: Array
+) -> list[ForwardModel]:
+    """The way to compare this model with these candidates. The arguments are those of `sample_abc`.
+
+    It is one forward model, or several independent ones that share out the model's parameters in order.
+    """
+    are_few = weights.sum() < FEW_CANDIDATES
+    if getattr(model, "edges", None) is None:
+        compare = ByPosition if are_few else ByRank
+        return [compare(model, nodes, completeness, planets, weights)]
+
+    binned: Any = model
+    detections_per_rate = binned.bin_completeness(nodes, completeness)[0]
+    counts = binned.counts(planets, weights[None])[0]
+    if not are_few:
+        return [CountsInBins(model.parameters, detections_per_rate, counts)]
+    # Catalogs that leave many bins empty at once are too rare to wait for, and near misses would raise every limit.
+    return [
+        CountsInBins([parameter], detections_per_rate[[index]], _nearest_whole(counts[[index]]))
+        for index, parameter in enumerate(model.parameters)
+    ]
 
 
 def size_distance(observed: Array, simulated: Array) -> Array:
@@ -22,40 +52,144 @@ def size_distance(observed: Array, simulated: Array) -> Array:
     return 2 * (observed - simulated) ** 2 / np.maximum(observed + simulated, 1e-300)
 
 
-def make_distance(model: Population, problem: Problem, weights: Array) -> Distance:
-    """The distance of a simulated catalog from the candidates, which count with these weights."""
-    if isinstance(model, Binned):
-        return _bin_distance(model, problem, weights)
-    expected = model.expected_count(problem.nodes, problem.completeness)
-    exposure = model.exposure(problem.nodes, problem.completeness)[0]
-    edges = cell_edges(problem.nodes["period"]), cell_edges(problem.nodes["radius"])
-    periods, radii = (_sorted_with_weights(problem.points[axis], weights) for axis in ("period", "radius"))
-
-    def distance(vectors: Array, threshold: float, rng: np.random.Generator) -> Array:
-        # Thinning a Poisson process leaves one, so only the detected planets need to be drawn.
-        mean = expected(vectors[None])[0]
-        possible = (mean >= 0) & (mean < _MOST_DETECTIONS)
-        counts = rng.poisson(np.where(possible, mean, 0))
-        distances = np.where(possible, size_distance(weights.sum(), counts), np.inf)
-        close = np.flatnonzero(possible & (distances <= threshold))
-        for first in range(0, len(close), _GRIDS_AT_ONCE):
-            rows = close[first : first + _GRIDS_AT_ONCE]
-            density = np.ascontiguousarray(model.on_grid(vectors[rows], problem.nodes))
-            shapes = shape_distances(density, exposure, counts[rows], edges, periods, radii, threshold, rng)
-            distances[rows] = np.maximum(distances[rows], shapes)
-        return distances
-
-    return distance
+def draw_counts(mean: Array, rng: np.random.Generator) -> Array:
+    """Poisson counts as floats, and NaN where the mean is impossible: negative, infinite or NaN."""
+    possible = np.isfinite(mean) & (mean >= 0)
+    counts = rng.poisson(np.where(possible, np.minimum(mean, _LARGEST_MEAN), 0))
+    return np.where(possible, counts, np.nan)
 
 
-def _bin_distance(model: Binned, problem: Problem, weights: Array) -> Distance:
-    """The period and radius distributions cannot tell bins apart, so the counts in the bins are compared."""
-    observed = model.counts(problem.points, weights)
-    per_bin = model.bin_completeness(problem.nodes, problem.completeness)
-    return lambda vectors, threshold, rng: size_distance(observed, rng.poisson(vectors * per_bin)).mean(axis=1)
+class CountsInBins:
+    """For a model with one rate in each bin. The distance is the mean over the bins of `size_distance`."""
+
+    def __init__(self, parameters: Sequence[Parameter], detections_per_rate: Array, counts: Array) -> None:
+        self.parameters = parameters
+        self.detections_per_rate = detections_per_rate
+        self.observed = {"counts": counts}
+        # Simulated counts are whole numbers, and sums of weights need not be.
+        closest = np.minimum(size_distance(counts, np.floor(counts)), size_distance(counts, np.ceil(counts)))
+        self.least_distance = float(closest.mean())
+
+    def simulate(self, vectors: Array, rng: np.random.Generator) -> Summary:
+        """The detections in each bin, with shape (proposals, bins)."""
+        return {"counts": draw_counts(vectors * self.detections_per_rate, rng)}
+
+    def distance(self, simulated: Summary, observed: Summary, threshold: float) -> Array:
+        """Each catalog's distance, with shape (proposals,)."""
+        distances = size_distance(observed["counts"], simulated["counts"]).mean(axis=1)
+        return np.where(np.isnan(distances), np.inf, distances)
+
+
+class _PlanetSimulator:
+    """Draws how many planets are detected at once, and where they lie only if a distance asks."""
+
+    least_distance = 0.0
+
+    def __init__(self, model: Population, nodes: Points, completeness: Array) -> None:
+        self.model = model
+        self.parameters = model.parameters
+        self.nodes = nodes
+        self.edges = tuple(cell_edges(nodes[axis]) for axis in model.axes[:2])
+        self.expected_count = model.expected_count(nodes, completeness)
+        self.exposure = np.ascontiguousarray(model.exposure(nodes, completeness)[0], float)
+
+    def simulate(self, vectors: Array, rng: np.random.Generator) -> Summary:
+        """`count` is the size of each catalog, and `planets(rows, counts)` draws the planets of some of them."""
+        # A density may overflow or be undefined in part of the prior. Those proposals are impossible.
+        with np.errstate(all="ignore"):
+            mean = self.expected_count(vectors[None])[0]
+        return {"count": draw_counts(mean, rng), "planets": partial(self._draw_planets, vectors, rng)}
+
+    def _draw_planets(
+        self, vectors: Array, rng: np.random.Generator, rows: Array, counts: Array
+    ) -> tuple[Array, Array]:
+        """Whether each row's density is possible, and all their planets (2, planets), catalog after catalog."""
+        possible = [np.empty(0, bool)]
+        planets = [np.empty((2, 0))]
+        for first in range(0, len(rows), _GRIDS_AT_ONCE):
+            piece = slice(first, first + _GRIDS_AT_ONCE)
+            with np.errstate(all="ignore"):
+                density = self.model.on_grid(vectors[None, rows[piece]], self.nodes)[0]
+            density = np.ascontiguousarray(density, float)
+            possible.append(density.min(axis=(1, 2)) >= 0)
+            planets.append(draw_catalogs(density, self.exposure, counts[piece], self.edges, rng))
+        return np.concatenate(possible), np.concatenate(planets, axis=1)
+
+
+class ByRank(_PlanetSimulator):
+    """The distance is the largest of `size_distance` and the Anderson-Darling statistics along the two axes."""
+
+    def __init__(self, model: Population, nodes: Points, completeness: Array, planets: Points, weights: Array) -> None:
+        super().__init__(model, nodes, completeness)
+        orbit, size = (_sorted_with_weights(planets[axis], weights) for axis in model.axes[:2])
+        self.observed = {"count": weights.sum(), "orbit": orbit, "size": size}
+
+    def distance(self, simulated: Summary, observed: Summary, threshold: float) -> Array:
+        """Each catalog's distance, with shape (proposals,)."""
+        distances = size_distance(observed["count"], simulated["count"])
+        close = np.flatnonzero(distances <= threshold)
+        # With four times too many planets, the size distance is the largest wherever they lie. So none is drawn.
+        counts = simulated["count"][close]
+        counts = np.where(counts > 4 * observed["count"], 0, counts).astype(int)
+        possible, planets = simulated["planets"](close, counts)
+        by_rank = rank_distances(planets, counts, observed["orbit"], observed["size"], threshold)
+        distances[close] = np.where(possible, np.maximum(distances[close], by_rank), np.inf)
+        return np.where(np.isnan(distances), np.inf, distances)
+
+
+class ByPosition(_PlanetSimulator):
+    """For few candidates or none. A catalog must have as many planets as they count for, and in the same places.
+
+    Ranks cannot serve here. One planet is always beside one candidate, wherever it lies, and two planets on either
+    side of it rank closer still, which would raise the rate.
+
+    A catalog of the wrong size has the difference in size as its distance, which is 1 or more. One of the right size
+    has the larger, over the two axes, of the mean gap between its sorted planets and the candidates (the Wasserstein
+    distance). That is measured as a share of the grid, and so is under 1.
+    """
+
+    def __init__(self, model: Population, nodes: Points, completeness: Array, planets: Points, weights: Array) -> None:
+        super().__init__(model, nodes, completeness)
+        count = int(_nearest_whole(weights.sum()))
+        # With weights of 1, these quantiles are the candidates themselves.
+        levels = (np.arange(count) + 0.5) / count
+        stand_ins = np.empty((2, count))
+        if count > 0:
+            for index, axis in enumerate(model.axes[:2]):
+                stand_ins[index] = np.quantile(planets[axis], levels, weights=weights, method="inverted_cdf")
+        self.observed = {"count": count, "positions": self._along_grid(stand_ins)}
+
+    def distance(self, simulated: Summary, observed: Summary, threshold: float) -> Array:
+        """Each catalog's distance, with shape (proposals,)."""
+        count = observed["count"]
+        distances = np.abs(simulated["count"] - count)
+        close = np.flatnonzero(distances <= threshold)
+        right_size = distances[close] == 0
+        possible, planets = simulated["planets"](close, np.where(right_size, count, 0))
+        if count > 0:
+            positions = np.sort(self._along_grid(planets).reshape(2, -1, count))
+            gaps = np.abs(positions - observed["positions"][:, None])
+            distances[close[right_size]] = gaps.mean(axis=2).max(axis=0)
+        distances[close[~possible]] = np.inf
+        return np.where(np.isnan(distances), np.inf, distances)
+
+    def _along_grid(self, planets: Array) -> Array:
+        """How far through the grid's cells each of the planets (2, planets) lies, from 0 to 1 on each axis."""
+        return np.array(
+            [
+                np.interp(values, edges, np.linspace(0, 1, len(edges)))
+                for values, edges in zip(planets, self.edges, strict=True)
+            ]
+        )
+
+
+def _nearest_whole(weight: Array) -> Array:
+    """A half is rounded up, so that only under half a candidate counts as none."""
+    return np.floor(weight + 0.5)
 
 
 def _sorted_with_weights(values: Array, weights: Array) -> Array:
+    """The values that have any weight, in order, and their weights: shape (2, values)."""
     order = np.argsort(values)
     order = order[weights[order] > 0]
-    return np.array([values[order], weights[order]])
+    return np.array([values[order], weights[order]], float)

@@ -1,5 +1,9 @@
-"""The part of pyabc's History that a one-model run needs, in memory. pyabc's own spends most of a fit on SQL."""
+"""pyabc's ABCSMC, with its record of generations in memory.
 
+pyabc's own History writes every particle to SQL, even with no file, and has no switch to stop it.
+"""
+
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -7,48 +11,80 @@ import pyabc
 
 from clusterrates.arrays import Array
 
-RECORD = ("t", "epsilon", "samples", "effective_particles")
+
+@dataclass(frozen=True)
+class Generation:
+    """Accepted particles (a column for each parameter) with weights that sum to 1, and how they were drawn."""
+
+    particles: pd.DataFrame
+    weights: Array
+    threshold: float
+    proposals: int
+
+    @property
+    def acceptance(self) -> float:
+        """The share of the proposals that were accepted."""
+        return len(self.weights) / self.proposals
+
+    @property
+    def effective_particles(self) -> float:
+        """The number of equally weighted particles that these are worth."""
+        return float(pyabc.effective_sample_size(self.weights))
 
 
 class MemoryHistory:
-    """The latest population, and one row of RECORD for each generation."""
+    """The part of pyabc.History that ABCSMC calls in a run with one model, under the same names."""
 
     def __init__(self) -> None:
-        self.rows: list[tuple[int, float, int, float]] = []
-        self.total_nr_simulations = 0
-
-    @property
-    def n_populations(self) -> int:
-        return len(self.rows)
+        self.generations: list[Generation] = []
 
     @property
     def max_t(self) -> int:
-        return len(self.rows) - 1
+        """The number of the latest generation, counted from 0."""
+        return len(self.generations) - 1
+
+    @property
+    def total_nr_simulations(self) -> int:
+        """The proposals of all generations."""
+        return sum(generation.proposals for generation in self.generations)
 
     def append_population(
-        self, t: int, epsilon: float, population: pyabc.Population, samples: int, *args: Any, **kwargs: Any
+        self, t: int, threshold: float, population: pyabc.Population, proposals: int, *unused: Any, **timing: Any
     ) -> None:
-        self.particles, self.weights = population.get_distribution(0)
-        self.rows.append((t, float(epsilon), samples, float(1 / (self.weights**2).sum())))
-        self.total_nr_simulations += samples
+        """Keep generation t."""
+        particles, weights = population.get_distribution(0)
+        self.generations.append(Generation(particles, weights, threshold, proposals))
 
-    def update_after_calibration(self, nr_samples: int, **kwargs: Any) -> None:
-        self.total_nr_simulations += nr_samples
-
-    def get_distribution(self, model: int, t: int) -> tuple[pd.DataFrame, Array]:
-        return self.particles, self.weights
+    def get_distribution(self, m: int, t: int) -> tuple[pd.DataFrame, Array]:
+        """The particles of generation t, and their weights."""
+        return self.generations[t].particles, self.generations[t].weights
 
     def get_all_populations(self) -> pd.DataFrame:
-        return pd.DataFrame(self.rows, columns=RECORD)
+        """The threshold, `epsilon`, of each generation `t`."""
+        thresholds = [generation.threshold for generation in self.generations]
+        return pd.DataFrame({"t": range(len(thresholds)), "epsilon": thresholds})
 
     def get_model_probabilities(self, t: int) -> pd.DataFrame:
+        """The one model is certain."""
         return pd.DataFrame({"p": [1.0]})
 
     def alive_models(self, t: int) -> list[int]:
+        """The one model's number."""
         return [0]
 
     def nr_of_models_alive(self) -> int:
+        """There is one model."""
         return 1
 
-    def done(self, **kwargs: Any) -> None:
+    def done(self, **timing: Any) -> None:
         """There is no database to close."""
+
+
+class MemorySMC(pyabc.ABCSMC):
+    """ABCSMC with a MemoryHistory. pyabc takes no History as an argument, so `new` has to be replaced."""
+
+    def new(self, observed_sum_stat: dict[str, Any]) -> MemoryHistory:
+        """Start a run against these observed summary statistics."""
+        self.x_0 = observed_sum_stat
+        self.history = MemoryHistory()
+        return self.history

@@ -1,4 +1,7 @@
-"""Compiled loops that draw detected planets and measure their distance from the candidates."""
+"""Compiled loops that draw detected planets and measure their distance from the candidates.
+
+The two axes are called the orbit and the size, such as period and radius.
+"""
 
 import numpy as np
 
@@ -11,78 +14,115 @@ def anderson_darling(observed: Array, weights: Array, simulated: Array) -> float
 
     Both samples are sorted, and the weights are positive. An empty sample gives zero.
     """
-    total, count = weights.sum(), len(simulated)
-    if count == 0 or total == 0:
+    total_weight = weights.sum()
+    count = len(simulated)
+    if count == 0 or total_weight == 0:
         return 0.0
-    i = j = 0
-    weight_below = pooled_before = statistic = 0.0
+    pooled_total = total_weight + count
+
+    # Walk up through the distinct values of both samples, keeping count of all that is at or below each.
+    observed_below = 0
+    simulated_below = 0
+    weight_below = 0.0
+    pooled_before = 0.0
+    statistic = 0.0
     while True:
-        value = simulated[j] if i == len(observed) or (j < count and simulated[j] < observed[i]) else observed[i]
-        while i < len(observed) and observed[i] == value:
-            weight_below += weights[i]
-            i += 1
-        while j < count and simulated[j] == value:
-            j += 1
-        pooled = weight_below + j
-        if (i == len(observed) and j == count) or pooled >= total + count:
-            return statistic * total * count
-        gap = weight_below / total - j / count
-        statistic += gap * gap * (pooled - pooled_before) / (pooled * (total + count - pooled))
+        next_observed = observed[observed_below] if observed_below < len(observed) else np.inf
+        next_simulated = simulated[simulated_below] if simulated_below < count else np.inf
+        value = min(next_observed, next_simulated)
+        while observed_below < len(observed) and not observed[observed_below] > value:
+            weight_below += weights[observed_below]
+            observed_below += 1
+        while simulated_below < count and not simulated[simulated_below] > value:
+            simulated_below += 1
+
+        # The sum leaves out the largest value. Rounding can use up the weight just before it.
+        pooled = weight_below + simulated_below
+        is_largest = observed_below == len(observed) and simulated_below == count
+        if is_largest or pooled >= pooled_total:
+            return statistic * total_weight * count
+        gap = weight_below / total_weight - simulated_below / count
+        statistic += gap * gap * (pooled - pooled_before) / (pooled * (pooled_total - pooled))
         pooled_before = pooled
 
 
-@compiled(fastmath=True)
-def draw_detections(
-    mass: Array, count: int, period_edges: Array, radius_edges: Array, rng: np.random.Generator
-) -> tuple[Array, Array]:
-    """Periods, in order, and radii of planets drawn from cells (period, radius) in proportion to their mass."""
-    row_mass = np.zeros(mass.shape[0])
-    for row in range(mass.shape[0]):
-        for column in range(mass.shape[1]):
-            row_mass[row] += mass[row, column]
-    # Running sums of exponentials are sorted uniforms, so one pass over the rows places every planet.
-    spacing = np.empty(count + 1)
-    for planet in range(count + 1):
-        spacing[planet] = rng.standard_exponential()
-    scale = row_mass.sum() / spacing.sum()
-    period, radius = np.empty(count), np.empty(count)
-    row, position = 0, 0.0
-    for planet in range(count):
-        position += spacing[planet] * scale
-        while position >= row_mass[row] and row < len(row_mass) - 1:
-            position -= row_mass[row]
-            row += 1
-        period[planet] = period_edges[row] + position / row_mass[row] * (period_edges[row + 1] - period_edges[row])
-        column, along = 0, rng.random() * row_mass[row]
-        while along >= mass[row, column] and column < mass.shape[1] - 1:
-            along -= mass[row, column]
-            column += 1
-        width = radius_edges[column + 1] - radius_edges[column]
-        radius[planet] = radius_edges[column] + along / mass[row, column] * width
-    return period, radius
+@compiled()
+def rank_distances(planets: Array, counts: Array, orbit: Array, size: Array, threshold: float) -> Array:
+    """The larger of each catalog's Anderson-Darling statistics along the two axes, with shape (catalogs,).
+
+    `planets` and `counts` are as in `draw_catalogs`. `orbit` and `size` hold the candidates' sorted values and then
+    their weights. A catalog whose orbits are already past the threshold is not measured further.
+    """
+    distances = np.empty(len(counts))
+    start = 0
+    for catalog in range(len(counts)):
+        end = start + counts[catalog]
+        distance = anderson_darling(orbit[0], orbit[1], planets[0, start:end])
+        if distance <= threshold:
+            distance = max(distance, anderson_darling(size[0], size[1], np.sort(planets[1, start:end])))
+        distances[catalog] = distance
+        start = end
+    return distances
+
+
+@compiled(fastmath={"reassoc", "contract", "nsz"})
+def draw_catalogs(
+    density: Array, exposure: Array, counts: Array, edges: tuple[Array, Array], rng: np.random.Generator
+) -> Array:
+    """Planets drawn from the grid's cells in proportion to density × exposure, and evenly within a cell.
+
+    Args:
+        density: (catalogs, orbit cells, size cells).
+        exposure: (orbit cells, size cells).
+        counts: (catalogs,), the number of planets in each.
+        edges: Of the cells, along each axis.
+        rng: The source of random numbers.
+
+    Returns:
+        Orbits and sizes, with shape (2, all planets): one catalog after another, each in order of orbit.
+    """
+    orbit_edges, size_edges = edges
+    rows, columns = exposure.shape
+    planets = np.empty((2, counts.sum()))
+    row_mass = np.empty(rows)
+    spacing = np.empty(counts.max() + 1)
+    planet = 0
+    for catalog in range(len(counts)):
+        count = counts[catalog]
+        if count == 0:
+            continue
+        grid = density[catalog]
+        for row in range(rows):
+            mass = 0.0
+            for column in range(columns):
+                mass += grid[row, column] * exposure[row, column]
+            row_mass[row] = mass
+
+        # Running sums of exponentials are sorted uniforms, so one pass over the rows places every planet.
+        for index in range(count + 1):
+            spacing[index] = rng.standard_exponential()
+        scale = row_mass.sum() / spacing[: count + 1].sum()
+        row = 0
+        into_row = 0.0
+        for index in range(count):
+            into_row += spacing[index] * scale
+            while into_row >= row_mass[row] and row < rows - 1:
+                into_row -= row_mass[row]
+                row += 1
+            planets[0, planet] = _within_cell(orbit_edges, row, into_row / row_mass[row])
+
+            column = 0
+            into_cell = rng.random() * row_mass[row]
+            cell_mass = grid[row, 0] * exposure[row, 0]
+            while into_cell >= cell_mass and column < columns - 1:
+                into_cell -= cell_mass
+                column += 1
+                cell_mass = grid[row, column] * exposure[row, column]
+            planets[1, planet] = _within_cell(size_edges, column, into_cell / cell_mass)
+            planet += 1
+    return planets
 
 
 @compiled()
-def shape_distances(
-    density: Array,
-    exposure: Array,
-    counts: Array,
-    edges: tuple[Array, Array],
-    periods: Array,
-    radii: Array,
-    threshold: float,
-    rng: np.random.Generator,
-) -> Array:
-    """For each density grid, the larger of the distances in period and radius of one simulated catalog.
-
-    `periods` and `radii` hold the candidates' sorted values and then their weights. A catalog whose periods are
-    already past the threshold is not measured further.
-    """
-    distances, mass = np.empty(len(counts)), np.empty(exposure.shape)
-    for index in range(len(counts)):
-        np.multiply(density[index], exposure, mass)
-        period, radius = draw_detections(mass, counts[index], edges[0], edges[1], rng)
-        distances[index] = anderson_darling(periods[0], periods[1], period)
-        if distances[index] <= threshold:
-            distances[index] = max(distances[index], anderson_darling(radii[0], radii[1], np.sort(radius)))
-    return distances
+def _within_cell(edges: Array, cell: int, share: float) -> float:
+    return edges[cell] + share * (edges[cell + 1] - edges[cell])

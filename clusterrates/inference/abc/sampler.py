@@ -1,71 +1,107 @@
 """A pyabc sampler that proposes, simulates and weighs particles in seeded batches."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pyabc
-from scipy.spatial.distance import cdist
+from scipy.special import softmax
 
 from clusterrates.arrays import Array
 from clusterrates.errors import ConvergenceError
-from clusterrates.inference.abc.distance import Distance
-from clusterrates.sampling.parameters import Prior
 
 _LARGEST_BATCH = 2048
-# The kernel is a Student-t. Under a Gaussian, a lone particle in the tails can take much of the weight.
-_DEGREES = 8
+# A generation that passes pyabc's limit on simulations is finished, and is the last. So many times past it, it is lost.
+_MOST_SIMULATIONS = 50
+# Proposals outside the prior cost far less, and are the great majority when many rates lie near 0.
+_MOST_PROPOSALS = 2000
 
 
-class BatchSampler(pyabc.sampler.Sampler):
-    """Takes the threshold and the kernel's covariance from pyabc, and all its random numbers from `rng`."""
+class BatchSampler(pyabc.Sampler):
+    """Does for a batch of proposals what pyabc's own samplers do for one at a time.
 
-    def __init__(self, prior: Prior, distance: Distance, rng: np.random.Generator) -> None:
+    Those spend far longer on a proposal than its simulation takes, and draw from numpy's global random state.
+
+    Args:
+        prior: Proposes the first generation, and weighs the later ones.
+        transition: Proposes the later generations. ABCSMC fits it to each in turn.
+        evaluate: Simulates and judges, given the generation and an array of values for each parameter.
+        rng: The source of the prior's random numbers.
+    """
+
+    def __init__(
+        self,
+        prior: pyabc.Distribution,
+        transition: pyabc.transition.Transition,
+        evaluate: Callable[[int, pyabc.Parameter], pyabc.ModelResult],
+        rng: np.random.Generator,
+    ) -> None:
         super().__init__()
-        self.prior, self.distance, self.rng = prior, distance, rng
+        self.prior = prior
+        self.transition = transition
+        self.evaluate = evaluate
+        self.rng = rng
 
     def sample_until_n_accepted(
-        self, n: int, simulate_one: Any, t: int, *, max_eval: float, ana_vars: Any, all_accepted: bool = False
+        self, n: int, simulate_one: Callable[[], pyabc.Particle], t: int, *, max_eval: float = np.inf, **unused: Any
     ) -> pyabc.Sample:
-        kernel = ana_vars.transitions[0] if t > 0 else None
-        threshold = np.finfo(float).max if all_accepted else float(ana_vars.eps(t))
-        vectors, weights, distances = self.draw(n, kernel, threshold, max_eval)
-        sample = self._create_empty_sample()
+        """Generation t: the first n proposals that are accepted, with their weights."""
+        vectors, distances = self._accept(n, t, max_eval)
+        sample = self.sample_factory()
+        weights = self._weigh(vectors, t)
         for vector, weight, distance in zip(vectors.tolist(), weights.tolist(), distances.tolist(), strict=True):
-            sample.append(pyabc.Particle(0, dict(zip(self.prior.names, vector, strict=True)), weight, {}, distance))
+            parameter = dict(zip(self.prior, vector, strict=True))
+            sample.append(pyabc.Particle(m=0, parameter=parameter, weight=weight, sum_stat={}, distance=distance))
         return sample
 
-    def draw(self, n: int, kernel: Any, threshold: float, max_eval: float) -> tuple[Array, Array, Array]:
-        """Accepted vectors, with their normalised weights and their distances. With no kernel the prior proposes."""
-        vectors, distances = np.empty((0, len(self.prior.names))), np.empty(0)
+    def _accept(self, n: int, t: int, max_eval: float) -> tuple[Array, Array]:
+        """The accepted vectors (n, parameters) and their distances."""
+        vectors = []
+        distances = []
+        wanted = n
+        proposed = 0
+        simulated = 0
         self.nr_evaluations_ = 0
-        while len(vectors) < n:
-            # The generation that passes max_eval is finished, and is the last; far past it the fit is lost.
-            if self.nr_evaluations_ > 50 * max_eval:
-                raise ConvergenceError(f"only {len(vectors)} of {self.nr_evaluations_} ABC proposals were accepted")
-            proposals = self._propose(kernel, min(_LARGEST_BATCH, n + self.nr_evaluations_))
-            measured = self.distance(proposals, threshold, self.rng)
-            accepted = np.flatnonzero(measured <= threshold)[: n - len(vectors)]
-            vectors, distances = np.vstack([vectors, proposals[accepted]]), np.append(distances, measured[accepted])
-            self.nr_evaluations_ += int(accepted[-1] + 1) if len(vectors) == n else len(proposals)
-        weights = np.ones(n) if kernel is None else 1 / _proposal_density(kernel, vectors)
-        return vectors, weights / weights.sum(), distances
+        while wanted > 0:
+            if simulated > _MOST_SIMULATIONS * max_eval or proposed > _MOST_PROPOSALS * max_eval:
+                raise ConvergenceError(
+                    f"ABC accepted only {n - wanted} of {proposed:,} proposals. Check that the model and its priors "
+                    "can give these candidates, or fit fewer parameters."
+                )
+            batch_size = min(_LARGEST_BATCH, n + proposed)
+            proposed += batch_size
+            proposals = self._propose(batch_size, t)
+            simulated += len(proposals)
+            if len(proposals) == 0:
+                continue
+            result = self.evaluate(t, self._by_name(proposals))
+            accepted = np.flatnonzero(result.accepted)[:wanted]
+            vectors.append(proposals[accepted])
+            distances.append(result.distance[accepted])
+            wanted -= len(accepted)
 
-    def _propose(self, kernel: Any, count: int) -> Array:
-        shape = (count, len(self.prior.names))
-        if kernel is None:
-            return self.rng.uniform(self.prior.low, self.prior.high, shape)
-        parents = kernel.X.to_numpy()[self.rng.choice(len(kernel.w), count, p=kernel.w)]
-        spread = np.sqrt(_DEGREES / self.rng.chisquare(_DEGREES, (count, 1)))
-        proposals = parents + spread * self.rng.standard_normal(shape) @ np.linalg.cholesky(kernel.cov).T
-        return proposals[self.prior.contains(proposals)]
+            # The acceptance rate leaves out what came after the last particle. It leaves out impossible proposals
+            # too, like those outside the prior, or a mostly impossible prior would end the fit at once.
+            used = result.distance if wanted > 0 else result.distance[: accepted[-1] + 1]
+            self.nr_evaluations_ += int(np.isfinite(used).sum())
+        return np.concatenate(vectors), np.concatenate(distances)
 
+    def _propose(self, count: int, t: int) -> Array:
+        """Up to `count` vectors (proposals, parameters): those that fall within the prior."""
+        if t == 0:
+            values = self.prior.rvs(size=count, random_state=self.rng)
+            return np.column_stack([values[name] for name in self.prior])
+        proposals = self.transition.rvs(count).to_numpy()
+        return proposals[self.prior.pdf(self._by_name(proposals)) > 0]
 
-def _proposal_density(kernel: Any, vectors: Array) -> Array:
-    """Up to a constant. With a flat prior, a particle's weight is its reciprocal."""
-    whiten = np.linalg.inv(np.linalg.cholesky(kernel.cov)).T
-    parents = kernel.X.to_numpy() @ whiten
-    pieces = np.array_split(vectors @ whiten, len(vectors) // 256 + 1)
-    power = -(_DEGREES + vectors.shape[1]) / 2
-    return np.concatenate(
-        [(1 + cdist(piece, parents, "sqeuclidean") / _DEGREES) ** power @ kernel.w for piece in pieces]
-    )
+    def _weigh(self, vectors: Array, t: int) -> Array:
+        """Importance weights that sum to 1: the density of the prior over that of the proposals."""
+        if t == 0:
+            return np.full(len(vectors), 1 / len(vectors))
+        values = self._by_name(vectors)
+        # With many parameters the ratio itself can underflow.
+        log_weights = np.log(self.prior.pdf(values)) - np.log(self.transition.pdf(values))
+        return softmax(log_weights)
+
+    def _by_name(self, vectors: Array) -> pyabc.Parameter:
+        return pyabc.Parameter(dict(zip(self.prior, vectors.T, strict=True)))
