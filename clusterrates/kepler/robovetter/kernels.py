@@ -1,4 +1,5 @@
 """The compiled loops. Each answers one question for many draws, with 64 draws to a word, one a bit.
+A `table` of ephemerides has the shape (6, events): period (d), epoch (d) and duration (h), then their errors.
 
 Random numbers are hashes (SplitMix64; Steele et al. 2014) of an event's key and a counter. So they do not depend on
 which other events are present, and every question about one metric sees the same draws of it.
@@ -21,8 +22,11 @@ REACH = float(QUANTILES[-1])
 MATCH_TOLERANCE = float(erfc(3.5 / np.sqrt(2)))
 MISSION_DAYS = 1600.0
 WIDTH_IN_DURATIONS = 2.5
+HOURS_A_DAY = 24
 
-EVERY_DRAW = np.uint64(2**64 - 1)
+DRAWS_A_WORD = 64
+EVERY_DRAW = np.uint64(2**DRAWS_A_WORD - 1)
+NO_DRAW = np.uint64(0)
 
 
 def _hashed(key: Any, counter: Any) -> Any:
@@ -47,32 +51,34 @@ def draw_below(keys: Array, levels: Array, out: Array) -> None:
     for event in range(len(keys)):
         level = levels[event]
         for word in range(out.shape[1]):
-            below, tied = np.uint64(0), EVERY_DRAW
+            below = NO_DRAW
             if level == LEVELS:
                 below = EVERY_DRAW
             elif level > 0:
                 # Compare 64 random integers with `level` at once, from the leading bit down until none is tied.
+                tied = EVERY_DRAW
                 for place in range(LEVEL_BITS - 1, -1, -1):
-                    zeros = _hash(keys[event], np.uint64(word * LEVEL_BITS + place))
-                    ones = np.uint64(-((level >> place) & 1))
-                    below |= tied & zeros & ones
-                    tied &= zeros ^ ones
-                    if tied == 0:
+                    draw_has_zero = _hash(keys[event], np.uint64(word * LEVEL_BITS + place))
+                    level_has_one = EVERY_DRAW if (level >> place) & 1 else NO_DRAW
+                    below |= tied & draw_has_zero & level_has_one
+                    tied &= draw_has_zero ^ level_has_one
+                    if tied == NO_DRAW:
                         break
             out[event, word] = below
 
 
 @compiled()
 def _draw_ephemeris(key: np.uint64, draw: int, row: tuple[float, ...], quantiles: Array) -> tuple[float, float, float]:
-    """Period, epoch and duration in one draw. `row` holds their values, then their errors."""
+    """Period, epoch and duration in one draw. Each takes its quantile from another part of one hash."""
+    period, epoch, duration, period_error, epoch_error, duration_error = row
+    lowest_bits = np.uint64(LEVELS - 1)
     bits = _hash(key, np.uint64(draw))
-    while True:
-        period = row[0] + row[3] * quantiles[bits & np.uint64(LEVELS - 1)]
-        if period > 0:
-            break
+    # The period is drawn again until it is positive.
+    while period + period_error * quantiles[bits & lowest_bits] <= 0:
         bits = _hash(bits, np.uint64(1))
-    epoch = row[1] + row[4] * quantiles[(bits >> np.uint64(LEVEL_BITS)) & np.uint64(LEVELS - 1)]
-    duration = row[2] + row[5] * quantiles[bits >> np.uint64(64 - LEVEL_BITS)]
+    period += period_error * quantiles[bits & lowest_bits]
+    epoch += epoch_error * quantiles[(bits >> np.uint64(LEVEL_BITS)) & lowest_bits]
+    duration += duration_error * quantiles[bits >> np.uint64(64 - LEVEL_BITS)]
     return period, epoch, duration
 
 
@@ -82,19 +88,30 @@ def _row(table: Array, event: int) -> tuple[float, ...]:
 
 
 @compiled()
+def _bit(holds: bool, place: int) -> np.uint64:
+    """A word whose bit at `place` says whether something holds."""
+    return np.uint64(holds) << np.uint64(place)
+
+
+@compiled()
 def draw_timing_below(
     keys: Array, table: Array, quantiles: Array, slopes: Array, duration_slope: float, limit: float, out: Array
 ) -> None:
     """Set the bits of `out` (events, words) where slope × period + duration_slope × duration < limit."""
     for event in range(len(keys)):
-        row, slope = _row(table, event), slopes[event]
-        margin = limit - slope * row[0] - duration_slope * row[2]
-        certain = abs(margin) >= REACH * (abs(slope) * row[3] + abs(duration_slope) * row[5])
+        row = _row(table, event)
+        period, _, duration, period_error, _, duration_error = row
+        slope = slopes[event]
+        margin = limit - slope * period - duration_slope * duration
+        greatest_shift = REACH * (abs(slope) * period_error + abs(duration_slope) * duration_error)
+        if abs(margin) >= greatest_shift:
+            out[event] = EVERY_DRAW if margin > 0 else NO_DRAW
+            continue
         for word in range(out.shape[1]):
-            below = EVERY_DRAW if certain and margin > 0 else np.uint64(0)
-            for bit in range(0 if certain else 64):
-                period, _, duration = _draw_ephemeris(keys[event], 64 * word + bit, row, quantiles)
-                below |= np.uint64(slope * period + duration_slope * duration < limit) << np.uint64(bit)
+            below = NO_DRAW
+            for bit in range(DRAWS_A_WORD):
+                period, _, duration = _draw_ephemeris(keys[event], DRAWS_A_WORD * word + bit, row, quantiles)
+                below |= _bit(slope * period + duration_slope * duration < limit, bit)
             out[event, word] = below
 
 
@@ -104,27 +121,31 @@ def draw_pairs(
 ) -> None:
     """Compare the ephemerides of pairs of events. `out` (5, pairs, words) gets the fields of `systems.Relations`."""
     for pair in range(len(earlier)):
-        first, second = _row(table, earlier[pair]), _row(table, later[pair])
-        first_key, second_key = keys[earlier[pair]], keys[later[pair]]
+        earlier_row = _row(table, earlier[pair])
+        later_row = _row(table, later[pair])
+        earlier_key = keys[earlier[pair]]
+        later_key = keys[later[pair]]
         for word in range(out.shape[2]):
-            match = multiple = shorter = apart = overlap = np.uint64(0)
+            match = multiple = later_is_shorter = apart = overlap = NO_DRAW
             for bit in range(draws_per_word):
-                period, epoch, duration = _draw_ephemeris(first_key, 64 * word + bit, first, quantiles)
-                later_period, later_epoch, _ = _draw_ephemeris(second_key, 64 * word + bit, second, quantiles)
-                short, long = min(period, later_period), max(period, later_period)
+                draw = DRAWS_A_WORD * word + bit
+                period, epoch, duration = _draw_ephemeris(earlier_key, draw, earlier_row, quantiles)
+                later_period, later_epoch, _ = _draw_ephemeris(later_key, draw, later_row, quantiles)
+                short = min(period, later_period)
+                long = max(period, later_period)
                 ratio = np.rint(long / short)
                 if abs(long / short - ratio) >= MATCH_TOLERANCE:
                     continue
-                # The offset between the two events' transits, at the start and at the end of the mission.
+                # The offset (d) between the two events' transits, at the start and at the end of the mission.
                 start = epoch - later_epoch if period < later_period else later_epoch - epoch
                 start -= short * np.rint(start / short)
                 end = start + np.floor(MISSION_DAYS / long) * (ratio * short - long)
-                closest, width = min(abs(start), abs(end)), WIDTH_IN_DURATIONS * duration / 24
-                place = np.uint64(bit)
-                match |= np.uint64(1) << place
-                multiple |= np.uint64(ratio >= 2) << place
-                shorter |= np.uint64(later_period < period) << place
-                apart |= np.uint64((closest > width) & (start * end > 0)) << place
-                overlap |= np.uint64((closest < width) | (start * end < 0)) << place
-            out[0, pair, word], out[1, pair, word], out[2, pair, word] = match, multiple, shorter
-            out[3, pair, word], out[4, pair, word] = apart, overlap
+                closest = min(abs(start), abs(end))
+                width = WIDTH_IN_DURATIONS * duration / HOURS_A_DAY
+                match |= _bit(True, bit)
+                multiple |= _bit(ratio >= 2, bit)
+                later_is_shorter |= _bit(later_period < period, bit)
+                apart |= _bit((closest > width) & (start * end > 0), bit)
+                overlap |= _bit((closest < width) | (start * end < 0), bit)
+            for field, outcome in enumerate((match, multiple, later_is_shorter, apart, overlap)):
+                out[field, pair, word] = outcome

@@ -1,13 +1,13 @@
 """Verdicts in the layout of NASA's output files."""
 
 from pathlib import Path
-from uuid import uuid4
 
 import pandas as pd
 
 from clusterrates.errors import InputError
 from clusterrates.kepler.robovetter.rules import MINOR_FLAGS
 from clusterrates.kepler.robovetter.verdicts import MAJOR_FLAGS
+from clusterrates.kepler.whole_files import write_whole
 
 _FIELDS = (
     *("TCE", "Robovetter_Score", "Disposition", "Not_Transit-Like_Flag", "Stellar_Eclipse_Flag"),
@@ -17,7 +17,9 @@ _FIELDS = (
 
 def flag_names(mask: int) -> str:
     """The minor flags in a mask, joined as NASA joins them."""
-    return "---".join(name for bit, name in enumerate(MINOR_FLAGS) if mask >> bit & 1).replace("---_", "_")
+    names = [name for bit, name in enumerate(MINOR_FLAGS) if mask & (1 << bit)]
+    # A name that starts with "_" qualifies the one before it.
+    return "---".join(names).replace("---_", "_")
 
 
 def write_verdicts(metrics: pd.DataFrame, verdicts: pd.DataFrame, path: str | Path) -> None:
@@ -28,19 +30,12 @@ def write_verdicts(metrics: pd.DataFrame, verdicts: pd.DataFrame, path: str | Pa
     columns = [verdicts[name].tolist() for name in ("score", "passed", "minor_flags", *MAJOR_FLAGS)]
     lines = ["#" + "  ".join(f"{number}:{field}" for number, field in enumerate(_FIELDS, start=1))]
     for event, score, passed, mask, *major in zip(metrics["event_id"].tolist(), *columns, strict=True):
-        flags = " ".join("01"[flag] for flag in major)
-        lines.append(f"{event} {score:.3f} {'PC' if passed else 'FP'} {flags} {names[mask]}")
-    _write_whole(Path(path), "\n".join(lines) + "\n")
-
-
-def _write_whole(path: Path, text: str) -> None:
-    partial = path.parent / f".{uuid4().hex}.part"
+        disposition = "PC" if passed else "FP"
+        flags = " ".join("1" if flag else "0" for flag in major)
+        lines.append(f"{event} {score:.3f} {disposition} {flags} {names[mask]}")
+    text = "\n".join(lines) + "\n"
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            partial.write_text(text, encoding="utf-8")
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        write_whole(Path(path), text.encode())
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None

@@ -40,7 +40,10 @@ ERROR_COLUMNS = {
 
 
 def scatter(values: Mapping[str, Array], name: str) -> list[Array]:
-    """The upward and downward standard deviations of a metric named in POWER_LAWS or ERROR_COLUMNS."""
+    """The upward and downward standard deviations of a metric named in POWER_LAWS or ERROR_COLUMNS.
+
+    Each has the shape (events,) and the metric's own unit. `values` holds the events' metrics as measured.
+    """
     if name in ERROR_COLUMNS:
         return [np.abs(values[column]) for column in ERROR_COLUMNS[name]]
     return [

@@ -16,6 +16,8 @@ MAJOR_FLAGS = ("not_transit_like", "stellar_eclipse", "centroid_offset", "epheme
 
 # Events × draws scored at a time: enough to hide Python's overhead, and about 40 MB of outcomes.
 _BATCH_DRAWS = 6_000_000
+# With few draws it is the copy of the metrics that takes the memory.
+_BATCH_EVENTS = 9375
 
 
 def vet(metrics: pd.DataFrame, thresholds: Mapping[str, float], draws: int, seed: int) -> pd.DataFrame:
@@ -42,18 +44,25 @@ def vet(metrics: pd.DataFrame, thresholds: Mapping[str, float], draws: int, seed
 
 
 def _scores(values: Mapping[str, Array], order: Array, thresholds: Mapping[str, float], draws: int, seed: int) -> Array:
-    scores, stars = np.empty(len(order)), values["star_id"][order]
-    batch_starts = np.unique(np.searchsorted(stars, stars[:: max(1, _BATCH_DRAWS // max(draws, 640))]))
+    """Each event's score. The events are taken in batches of whole stars."""
+    stars = values["star_id"][order]
+    batch_size = np.clip(_BATCH_DRAWS // draws, 1, _BATCH_EVENTS)
+    batch_starts = np.unique(np.searchsorted(stars, stars[::batch_size]))
+    scores = np.empty(len(order))
     for rows in np.split(order, batch_starts[1:]):
         events = Perturbed({name: column[rows] for name, column in values.items()}, draws, seed)
-        scores[rows] = events.share(judge(events, Systems(events, np.arange(len(rows))), thresholds).passed)
+        systems = Systems(events, np.arange(len(rows)))
+        scores[rows] = events.share(judge(events, systems, thresholds).passed)
     return scores
 
 
 def _star_order(values: Mapping[str, Array]) -> Array:
+    """The rows, sorted by star and then by planet number."""
     order = np.lexsort((values["planet_number"], values["star_id"]))
-    stars, numbers = values["star_id"][order], values["planet_number"][order]
-    if len(repeats := np.flatnonzero((np.diff(stars) == 0) & (np.diff(numbers) == 0))):
+    stars = values["star_id"][order]
+    numbers = values["planet_number"][order]
+    repeats = np.flatnonzero((np.diff(stars) == 0) & (np.diff(numbers) == 0))
+    if len(repeats):
         raise InputError(
             f"the Robovetter metrics have two rows for planet number {numbers[repeats[0]]} of star "
             f"{stars[repeats[0]]}; expected one. Vet each run of the search by itself"
@@ -62,7 +71,8 @@ def _star_order(values: Mapping[str, Array]) -> Array:
 
 
 def _check_settings(thresholds: Mapping[str, float], draws: int, seed: int) -> None:
-    if unknown := thresholds.keys() - TESTED_METRICS.keys():
+    unknown = thresholds.keys() - TESTED_METRICS.keys()
+    if unknown:
         raise InputError(f"unknown threshold {min(unknown)!r}; expected one of {', '.join(TESTED_METRICS)}")
     for name in TESTED_METRICS:
         if not np.isfinite(thresholds.get(name, np.nan)):
