@@ -12,6 +12,7 @@ from astropy.io import fits
 from scipy import stats
 
 from clusterrates.kepler.columns import ALIASES
+from clusterrates.kepler.mission import dr25
 from clusterrates.kepler.robovetter import METRICS, vet
 from clusterrates.kepler.thresholds import DR25
 from clusterrates.simulation.stars import simulate_stars
@@ -136,7 +137,7 @@ def noise_files(stars):
     period, hours = (np.tile(axis.ravel(), (len(stars), 1)) for axis in np.meshgrid(FITS_PERIODS, HOURS))
     files = {}
     kinds = {"onesigdepth": "ONESIGDEP", "window": "WINFUNC"}
-    for (kind, column), values in zip(kinds.items(), cdpp_noise(stars, period, hours), strict=True):
+    for (kind, column), values in zip(kinds.items(), cdpp_noise(stars, period, hours, dr25()), strict=True):
         template = fits_file(0, column, [(FITS_PERIODS, FITS_PERIODS)] * len(HOURS))
         starts = np.array([part.fileinfo()["datLoc"] for part in fits.open(io.BytesIO(template))[1:]])
         cells = (starts[:, None] // 4 + 1 + 2 * np.arange(len(FITS_PERIODS))).ravel()

@@ -74,12 +74,14 @@ def _draw_ephemeris(key: np.uint64, draw: int, row: tuple[float, ...], quantiles
     lowest_bits = np.uint64(LEVELS - 1)
     bits = _hash(key, np.uint64(draw))
     # The period is drawn again until it is positive.
-    while period + period_error * quantiles[bits & lowest_bits] <= 0:
+    while True:
+        drawn_period = period + period_error * quantiles[bits & lowest_bits]
+        if drawn_period > 0:
+            break
         bits = _hash(bits, np.uint64(1))
-    period += period_error * quantiles[bits & lowest_bits]
-    epoch += epoch_error * quantiles[(bits >> np.uint64(LEVEL_BITS)) & lowest_bits]
-    duration += duration_error * quantiles[bits >> np.uint64(64 - LEVEL_BITS)]
-    return period, epoch, duration
+    drawn_epoch = epoch + epoch_error * quantiles[(bits >> np.uint64(LEVEL_BITS)) & lowest_bits]
+    drawn_duration = duration + duration_error * quantiles[bits >> np.uint64(64 - LEVEL_BITS)]
+    return drawn_period, drawn_epoch, drawn_duration
 
 
 @compiled()

@@ -93,7 +93,7 @@ class Perturbed(Measured):
 
     def never(self) -> Array:
         """A new outcome that holds in no draw."""
-        return np.full((self.count, self.words), NO_DRAW)
+        return np.zeros((self.count, self.words), np.uint64)
 
     def centroid_offset(self) -> Array:
         """The centroid test is drawn anew, and passed with the probability `cent_score`."""
