@@ -12,9 +12,11 @@ from clusterrates.sampling.parameters import Parameter, Prior
 CENTRES = np.linspace(-1, 1, 10)[:, None]
 
 
-def sample(log_density, dimensions=2, max_steps=20_000, seed=1):
+def sample(log_density, dimensions=2, max_steps=20_000, seed=1, **changes):
     options = {"ensembles": 10, "walkers": 8, "effective_samples": 800, "keep_steps": 50, "max_steps": max_steps}
-    return sample_ensembles(log_density, "xyz", np.zeros(dimensions), rng=np.random.default_rng(seed), **options)
+    return sample_ensembles(
+        log_density, "xyz", np.zeros(dimensions), rng=np.random.default_rng(seed), **options | changes
+    )
 
 
 def banana(x, width=0.5):
@@ -34,6 +36,25 @@ def test_each_ensemble_samples_its_own_target():
 
 def test_a_wrong_target_fails_that_check():
     assert not matches_the_banana(sample(lambda x: banana(x, width=0.6)).draws)
+
+
+def test_stock_emcee_finds_the_same_posterior():
+    """A skewed and curved target, with each ensemble's own centre. Stock emcee samples the last of them."""
+
+    def log_density(x):
+        return banana(x, width=0.8) - np.logaddexp(0, -2 * x[..., 1])
+
+    batched = sample(log_density, effective_samples=4000, keep_steps=500).draws[:, -1].reshape(-1, 2)
+    start = emcee.State(
+        np.random.default_rng(1).standard_normal((200, 2)), random_state=np.random.RandomState(1).get_state()
+    )
+    sampler = emcee.EnsembleSampler(200, 2, lambda x: log_density(x[None])[-1], vectorize=True)
+    sampler.run_mcmc(start, 1200)
+    stock = sampler.get_chain(discard=200, flat=True)
+    levels = [0.05, 0.16, 0.5, 0.84]
+    difference = np.quantile(batched, levels, axis=0) - np.quantile(stock, levels, axis=0)
+    assert np.abs(difference / stock.std(axis=0)).max() < 0.12
+    assert np.corrcoef(batched.T)[0, 1] == pytest.approx(np.corrcoef(stock.T)[0, 1], abs=0.04)
 
 
 def test_the_seed_decides_the_draws():

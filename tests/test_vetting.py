@@ -8,6 +8,7 @@ from clusterrates.config.method import Method
 from clusterrates.errors import InputError
 from clusterrates.vetting import forms, trials
 from clusterrates.vetting.candidates import select_candidates
+from clusterrates.vetting.fitted import Vetting
 from clusterrates.vetting.fitting import fit_completeness, fit_false_alarms, fit_surfaces
 from clusterrates.vetting.ranges import Ranges
 from clusterrates.vetting.residuals import binned_residuals
@@ -88,13 +89,63 @@ def test_a_flat_effectiveness_is_chosen_and_has_the_beta_posterior():
 
 
 @pytest.mark.parametrize("capped", [True, False])
-def test_reliability_stays_within_0_and_1_when_the_data_say_otherwise(capped):
-    data = observe(lambda period, mes: 0.76, 1000, 5), observe(observed_rate, 1000, 6)
+def test_where_the_data_put_f_above_e_the_cap_gives_zero_and_the_prior_bends_the_fit(capped):
+    """E is 0.6 and F rises to 0.8, which no mixture of planets and false alarms could give."""
+    data = observe(lambda period, mes: 0.6, 1000, 5), observe(observed_rate, 300, 6)
     posterior = fit_false_alarms(*data, True, capped, np.random.default_rng(1))
-    reliability = false_alarm_reliability(posterior, data[1].period, data[1].mes, np.arange(500))
-    assert reliability.min() >= 0 and reliability.max() <= 1
-    # The prior keeps the logistic itself under E, and the cap lets it pass.
-    assert (reliability == 0).any() == capped
+    period, mes = data[1].period, data[1].mes
+
+    # The paper's formulas, written out from its parameters.
+    names = ["effectiveness_E", *(f"observed_rate_{name}" for name in ("x0", "k", "A", "phi_deg"))]
+    e, x0, k, amplitude, phi = (posterior[name].to_numpy()[0, :300, None] for name in names)
+    x, y = (period - 50) / 550, (mes - 7) / 23
+    rotated = (x - 0.5) * np.cos(np.radians(phi)) - (y - 0.5) * np.sin(np.radians(phi)) + 0.5
+    f = amplitude * expit(-k * (rotated - x0))
+    unclipped = 1 - f / (1 - f) * (1 - e) / e
+
+    assert false_alarm_reliability(posterior, period, mes, np.arange(300)) == pytest.approx(unclipped.clip(min=0))
+    if capped:
+        assert (unclipped < 0).mean() > 0.3
+    else:
+        assert unclipped.min() >= 0
+
+
+def test_stated_errors_become_draws_within_the_limits():
+    rows = [("effectiveness", "E", 0.99, 0.02, 0.01), ("observed_rate", "x0", 0.7, 0.03, 0.06)]
+    rows += [
+        ("observed_rate", name, value, np.nan, np.nan) for name, value in (("k", 14), ("A", 0.9), ("phi_deg", 200))
+    ]
+    stated = Vetting(given(pd.DataFrame(rows, columns=["surface", "parameter", "median", "plus", "minus"])))
+    varied = stated.with_stated_errors(np.random.default_rng(1))
+    draws = varied.posterior
+    assert np.quantile(draws["observed_rate_x0"], [0.16, 0.5, 0.84]) == pytest.approx([0.64, 0.7, 0.73], abs=0.006)
+    assert 0.999 < draws["effectiveness_E"].max() <= 1
+    assert (draws["observed_rate_k"] == 14).all()
+    assert varied.false_alarm_reliability(365, 8) == stated.false_alarm_reliability(365, 8)
+    assert varied.false_alarm_reliability(365, 8, np.arange(100)).std() > 0.01
+
+
+@pytest.mark.parametrize(
+    ("keys", "surfaces"),
+    [
+        ({}, "smooth"),
+        ({"fit_positions": "centroids"}, "smooth"),
+        ({"preset": "paper", "surfaces": "smooth"}, "smooth"),
+        ({"preset": "paper"}, "logistic"),
+        ({"effectiveness_form": "auto"}, "logistic"),
+        ({"constraint": "cap"}, "logistic"),
+        ({"fit_positions": "corners"}, "logistic"),
+    ],
+)
+def test_keys_of_the_logistic_forms_select_them(keys, surfaces):
+    method = Method(**keys)
+    assert method.surfaces == surfaces
+    assert Method(**method.model_dump()) == method
+
+
+def test_smooth_surfaces_refuse_keys_that_they_would_ignore():
+    with pytest.raises(ValueError, match="belong to the logistic forms"):
+        Method(surfaces="smooth", constraint="prior")
 
 
 def judged(kind, *rows):
@@ -110,7 +161,8 @@ def test_cells_are_closed_above_and_sit_at_their_corners():
     cells = trials.injection_trials(events, 0.6, PAPER, Ranges())
     filled = np.array(list(vars(cells).values()))[:, cells.total > 0].T
     assert len(cells.total) == 1500 and filled.tolist() == [[10, 8, 0, 30], [20, 9, 30, 30]]
-    assert set(trials.injection_trials(events, 0.6, DEFAULT, Ranges()).period) == {20.0, 20.1}
+    assert set(trials.injection_trials(events, 0.6, DEFAULT, Ranges()).period) == {20.0, 20.1, 30}
+    assert set(trials.injection_trials(events, 0.6, Method(surfaces="logistic"), Ranges()).period) == {20.0, 20.1}
 
 
 def test_the_papers_weights_and_denominators():

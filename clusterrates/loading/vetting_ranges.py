@@ -1,5 +1,6 @@
 """The ranges of a catalog's vetting fits."""
 
+import numpy as np
 import pandas as pd
 
 from clusterrates.config.method import Method
@@ -7,7 +8,8 @@ from clusterrates.errors import InputError
 from clusterrates.loading.catalogs import KINDS, VettedCatalog
 from clusterrates.loading.events import Search
 from clusterrates.vetting import paper
-from clusterrates.vetting.ranges import Limits, Ranges
+from clusterrates.vetting.nodes import Nodes
+from clusterrates.vetting.ranges import LEAST_SHARE_REACHED, Limits, Ranges
 from clusterrates.vetting.surfaces import COMPLETENESS, EFFECTIVENESS
 
 # With fewer events than this, a gap at either end of their periods may be chance.
@@ -19,18 +21,26 @@ def vetting_ranges(
 ) -> Ranges:
     """The ranges of the events behind V, E and F, checked against the periods (d) and radii that the analysis needs.
 
-    They are those that the method states. Otherwise they are the paper's, widened to cover the analysis unless the
-    parameters were given.
+    They are those that the method states. Otherwise smooth surfaces take every event, whatever the analysis needs.
+    Logistic fits take the paper's ranges, widened to cover it, and given logistics are taken to have the paper's.
     """
-    given = {surface for rows in catalog.given.values() for surface in rows["surface"]}
+    given = pd.concat([rows.assign(score_cut=cut) for cut, rows in catalog.given.items()])
+    every_period = _searched_periods(catalog, searches)
 
-    def default(papers: Limits, needed: Limits, is_given: bool) -> Limits:
-        return papers if is_given else (min(papers[0], needed[0]), max(papers[1], needed[1]))
+    def default_periods(surface: str, papers: Limits) -> Limits:
+        if surface in set(given["surface"]):
+            return _periods_of_given(given[given["surface"] == surface], papers)
+        return every_period if method.surfaces == "smooth" else _widened(papers, periods)
+
+    if any(Nodes.named(rows["parameter"]) is None for _, rows in given.groupby(["score_cut", "surface"])):
+        default_radii = paper.EVENT_RADII
+    else:
+        default_radii = None if method.surfaces == "smooth" else _widened(paper.EVENT_RADII, radii)
 
     ranges = Ranges(
-        method.injection_periods or default(paper.COMPLETENESS_CELLS.periods, periods, COMPLETENESS in given),
-        method.false_alarm_periods or default(paper.FALSE_ALARM_CELLS.periods, periods, EFFECTIVENESS in given),
-        method.event_radii or default(paper.EVENT_RADII, radii, bool(given)),
+        method.injection_periods or default_periods(COMPLETENESS, paper.COMPLETENESS_CELLS.periods),
+        method.false_alarm_periods or default_periods(EFFECTIVENESS, paper.FALSE_ALARM_CELLS.periods),
+        method.event_radii or default_radii,
         _found_periods(catalog, searches),
     )
     try:
@@ -38,6 +48,29 @@ def vetting_ranges(
     except InputError as error:
         raise InputError(f"catalogs.{catalog.name}: {error}") from None
     return ranges
+
+
+def _widened(limits: Limits, needed: Limits) -> Limits:
+    return min(limits[0], needed[0]), max(limits[1], needed[1])
+
+
+def _up_to(longest_event: float) -> Limits:
+    """The periods that a smooth surface serves, given the longest that it was fitted to."""
+    return 0.0, float(np.ceil(longest_event / LEAST_SHARE_REACHED))
+
+
+def _searched_periods(catalog: VettedCatalog, searches: dict[str, Search]) -> Limits:
+    longest = [search.events["period"].max() for search in searches.values() if len(search.events)]
+    if catalog.injection_counts is not None:
+        longest.append(catalog.injection_counts["period_hi"].max())
+    return _up_to(max(longest, default=0))
+
+
+def _periods_of_given(rows: pd.DataFrame, papers: Limits) -> Limits:
+    """The periods that one surface's given parameters serve at every score cut."""
+    grids = [Nodes.named(group["parameter"]) for _, group in rows.groupby("score_cut")]
+    lows, highs = zip(*(papers if nodes is None else _up_to(nodes.period[-1]) for nodes in grids), strict=True)
+    return max(lows), min(highs)
 
 
 def _found_periods(catalog: VettedCatalog, searches: dict[str, Search]) -> dict[str, Limits]:

@@ -5,6 +5,8 @@ from scipy import fft
 
 from clusterrates.arrays import Array
 
+_WINDOW_IN_TIMES = 5  # the sum over lags stops at this many autocorrelation times, beyond which it only adds noise
+
 
 def autocorrelation_time(chain: Array) -> Array:
     """Times in steps, shape (ensembles, quantities), for a chain of shape (steps, ensembles, walkers, quantities).
@@ -13,13 +15,17 @@ def autocorrelation_time(chain: Array) -> Array:
     """
     steps = len(chain)
     deviation = (chain - chain.mean(axis=(0, 2), keepdims=True)).astype(np.float32)
-    length = fft.next_fast_len(2 * steps, real=True)
-    spectrum = fft.rfft(deviation, length, axis=0)
-    covariance = fft.irfft((spectrum.real**2 + spectrum.imag**2).sum(axis=2), length, axis=0)[:steps]
+    padded_length = fft.next_fast_len(2 * steps, real=True)
+    spectrum = fft.rfft(deviation, padded_length, axis=0)
+    power = (spectrum.real**2 + spectrum.imag**2).sum(axis=2)
+    covariance = fft.irfft(power, padded_length, axis=0)[:steps]
     with np.errstate(invalid="ignore"):
-        running = 2 * np.cumsum(covariance / covariance[0], axis=0) - 1
-    settled = np.arange(steps)[:, None, None] >= 5 * running
-    window = np.where(settled.any(axis=0), settled.argmax(axis=0), steps - 1)
-    time = np.take_along_axis(running, window[None], axis=0)[0]
+        correlation = covariance / covariance[0]
+    time_up_to_lag = 2 * np.cumsum(correlation, axis=0) - 1
+
+    lag = np.arange(steps)[:, None, None]
+    long_enough = lag >= _WINDOW_IN_TIMES * time_up_to_lag
+    window = np.where(long_enough.any(axis=0), long_enough.argmax(axis=0), steps - 1)
+    time = np.take_along_axis(time_up_to_lag, window[None], axis=0)[0]
     # A chain that never moved has no variance; its time is at least its length.
     return np.maximum(1, np.nan_to_num(time, nan=steps)).astype(float)

@@ -5,24 +5,27 @@ import numpy as np
 from clusterrates.arrays import Array
 
 _DEGREES = 6  # the proposal's tails must outlast the posterior's
-_BROAD_SHARE, _BROAD_SCALE = 0.08, 1.6
+_BROAD_SHARE = 0.08
+_BROAD_SCALE = 1.6
 _MOST_POINTS = 3000
+_ITERATIONS = 20
 
 
 class Mixture:
-    """For points of mean zero and unit covariance. One broad component always covers the whole cloud."""
+    """Fitted to points (count, dimensions) of mean zero and unit covariance. One broad component covers them all."""
 
     def __init__(self, points: Array, components: int, rng: np.random.Generator) -> None:
         dimensions = points.shape[1]
-        self.share, self.mean, covariance = _expectation_maximisation(points, components, rng)
-        self.share = np.append((1 - _BROAD_SHARE) * self.share, _BROAD_SHARE)
-        self.mean = np.vstack([self.mean, np.zeros(dimensions)])
-        self.colour = np.linalg.cholesky(np.concatenate([covariance, _BROAD_SCALE**2 * np.eye(dimensions)[None]])).mT
+        share, mean, covariance = _expectation_maximisation(points, components, rng)
+        self.share = np.append((1 - _BROAD_SHARE) * share, _BROAD_SHARE)
+        self.mean = np.vstack([mean, np.zeros(dimensions)])
+        broad_covariance = _BROAD_SCALE**2 * np.eye(dimensions)
+        self.colour = np.linalg.cholesky(np.concatenate([covariance, broad_covariance[None]])).mT
         self.whiten = np.linalg.inv(self.colour)
         self.height = self.share * np.linalg.det(self.whiten)
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
-        """Points, and each one's offset from the centre of its component."""
+        """Points, and each one's offset from the centre of its component, both of shape (count, dimensions)."""
         component = np.searchsorted(np.cumsum(self.share)[:-1], rng.random(count))
         spread = np.sqrt(_DEGREES / rng.chisquare(_DEGREES, (count, 1)))
         standard = rng.standard_normal((count, self.mean.shape[1])) * spread
@@ -30,9 +33,10 @@ class Mixture:
         return self.mean[component] + offset, offset
 
     def log_density(self, points: Array) -> Array:
-        """Up to a constant."""
-        closeness = 1 + _squared_distances(points, self.mean, self.whiten) / _DEGREES
-        return np.log(self.height @ closeness ** (-(_DEGREES + points.shape[1]) / 2) + 1e-300)
+        """The log-density (count,) at points (count, dimensions), up to a constant."""
+        remoteness = 1 + _squared_distances(points, self.mean, self.whiten) / _DEGREES
+        density = self.height @ remoteness ** (-(_DEGREES + points.shape[1]) / 2)
+        return np.log(density + 1e-300)
 
 
 def _squared_distances(points: Array, mean: Array, whiten: Array) -> Array:
@@ -45,15 +49,17 @@ def _expectation_maximisation(points: Array, components: int, rng: np.random.Gen
     """The shares, means and covariances of a Gaussian mixture."""
     points = points[rng.permutation(len(points))[:_MOST_POINTS]]
     identity = np.eye(points.shape[1])
-    share, mean = np.full(components, 1 / components), points[:components]
+    share = np.full(components, 1 / components)
+    mean = points[:components]
     covariance = np.tile(identity, (components, 1, 1))
-    for _ in range(20 if components > 1 else 1):
+    for _ in range(_ITERATIONS if components > 1 else 1):
         whiten = np.linalg.inv(np.linalg.cholesky(covariance)).mT
         log_weight = np.log(share * np.linalg.det(whiten))[:, None] - _squared_distances(points, mean, whiten) / 2
         weight = np.exp(log_weight - log_weight.max(axis=0)) + 1e-12
         weight /= weight.sum(axis=0)
         count = weight.sum(axis=1)
-        share, mean = count / len(points), weight @ points / count[:, None]
+        share = count / len(points)
+        mean = weight @ points / count[:, None]
         offsets = points.T - mean[..., None]
         # One imagined point of the whole cloud keeps a component from collapsing onto a walker that stood still.
         covariance = ((offsets * weight[:, None]) @ offsets.mT + identity) / (count + 1)[:, None, None]

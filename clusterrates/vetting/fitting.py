@@ -1,5 +1,6 @@
-"""The fits of V, and of E and F together."""
+"""The fits of the paper's logistic forms: V, and E and F together."""
 
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -9,12 +10,32 @@ from scipy.special import logit
 
 from clusterrates.arrays import Array
 from clusterrates.sampling.optimize import maximize
-from clusterrates.sampling.parameters import Prior
-from clusterrates.vetting.binomial import Binomial, sample_surfaces
-from clusterrates.vetting.forms import COMPLETENESS_FORM, OBSERVED_RATE_FORM
+from clusterrates.vetting.binomial import Binomial
+from clusterrates.vetting.forms import (
+    COMPLETENESS_FORM,
+    CONSTANT_EFFECTIVENESS,
+    LOGISTIC_EFFECTIVENESS,
+    OBSERVED_RATE_FORM,
+)
 from clusterrates.vetting.given import with_given
-from clusterrates.vetting.surfaces import COMPLETENESS, EFFECTIVENESS, OBSERVED_RATE, form_of
-from clusterrates.vetting.trials import Trials
+from clusterrates.vetting.joint import Joint
+from clusterrates.vetting.surfaces import COMPLETENESS, EFFECTIVENESS, OBSERVED_RATE
+from clusterrates.vetting.trials import FEWEST_EVENTS, Trials
+
+_ROOM_BELOW_START = 2  # in log-likelihood, so that the first walkers are above the floor
+# To find the best fit with F < E: a penalty that grows in stages, on F coming within this many log-odds of E.
+_PENALTY_STRENGTHS = (0.1, 10, 1000)
+_CLEARANCE = 0.05
+_SAFETY_MARGIN = 1.001
+
+
+@dataclass(frozen=True)
+class _Effectiveness:
+    """E's likelihood, the coefficients at its peak, and the log-likelihood that its fit must stay above."""
+
+    likelihood: Binomial
+    peak: Array
+    floor: float
 
 
 def fit_surfaces(
@@ -26,8 +47,10 @@ def fit_surfaces(
         fits[COMPLETENESS] = fit_completeness(trials[COMPLETENESS], rng)
     if EFFECTIVENESS in trials:
         fits["false_alarms"] = fit_false_alarms(trials[EFFECTIVENESS], trials[OBSERVED_RATE], constant, capped, rng)
-    posterior = xr.merge(fits.values(), combine_attrs="drop_conflicts")
-    posterior.attrs = {f"{fit}_{name}": value for fit in fits for name, value in fits[fit].attrs.items()}
+    posterior = xr.Dataset()
+    for fit, draws in fits.items():
+        posterior.update(draws)
+        posterior.attrs |= {f"{fit}_{name}": value for name, value in draws.attrs.items()}
     return with_given(posterior, given)
 
 
@@ -41,7 +64,7 @@ def fit_completeness(trials: Trials, rng: np.random.Generator) -> xr.Dataset:
         value = likelihood(coefficients)
         return np.where(value > floor, value, -np.inf)
 
-    return sample_surfaces(near_peak, {COMPLETENESS: likelihood}, peak, rng)
+    return Joint({COMPLETENESS: likelihood}).sample(near_peak, peak, rng)
 
 
 def fit_false_alarms(
@@ -52,55 +75,73 @@ def fit_false_alarms(
     If `capped`, F is the lesser of its logistic and E; otherwise the prior forbids the logistic to pass E. E is a
     constant or a logistic, and if `constant` is None the lower Bayesian information criterion decides.
     """
-    effectiveness, peak, floor = _choose_effectiveness(rejected, constant)
-    rate = Binomial.of(OBSERVED_RATE_FORM, observed)
-    points = np.hstack([effectiveness.points, rate.points])
-    size, split = len(peak), effectiveness.points.shape[1]
+    chosen = _choose_effectiveness(rejected, constant)
+    of_e = chosen.likelihood
+    of_f = Binomial.of(OBSERVED_RATE_FORM, observed)
+    joint = Joint({EFFECTIVENESS: of_e, OBSERVED_RATE: of_f})
+    every_point = np.hstack([of_e.points, of_f.points])
+    points_of_f = slice(of_e.points.shape[1], None)
 
-    def joint(coefficients: Array) -> Array:
-        e = effectiveness.form.rate(coefficients[:, :size], points)
-        f = rate.form.rate(coefficients[:, size:], rate.points if capped else points)
-        of_e, of_f = effectiveness.of_rates(e), rate.of_rates(np.minimum(f, e[:, split:]) if capped else f[:, split:])
-        return np.where((of_e > floor) & (capped or (f <= e).all(axis=1)), of_e + of_f, -np.inf)
-
-    start = np.concatenate([peak, rate.best()[0]])
+    start = np.concatenate([chosen.peak, of_f.best()[0]])
     if not capped:
-        start = _constrained_peak(effectiveness, rate, points, start)
-    floor = min(floor, float(effectiveness(start[None, :size])[0]) - 2)
-    return sample_surfaces(joint, {EFFECTIVENESS: effectiveness, OBSERVED_RATE: rate}, start, rng)
+        start = _constrained_peak(joint, every_point, start)
+    start_of_e, _ = joint.split(start[None])
+    floor = min(chosen.floor, float(of_e(start_of_e)[0]) - _ROOM_BELOW_START)
+
+    def log_likelihood(coefficients: Array) -> Array:
+        e_coefficients, f_coefficients = joint.split(coefficients)
+        e = of_e.form.rate(e_coefficients, every_point)
+        e_term = of_e.of_rates(e)
+        allowed = e_term > floor
+        if capped:
+            f = np.minimum(of_f.form.rate(f_coefficients, of_f.points), e[:, points_of_f])
+        else:
+            f = of_f.form.rate(f_coefficients, every_point)
+            allowed &= (f <= e).all(axis=1)
+            f = f[:, points_of_f]
+        return np.where(allowed, e_term + of_f.of_rates(f), -np.inf)
+
+    return joint.sample(log_likelihood, start, rng)
 
 
-def _constrained_peak(effectiveness: Binomial, rate: Binomial, points: Array, start: Array) -> Array:
+def _constrained_peak(joint: Joint, points: Array, start: Array) -> Array:
     """The best fit with F < E at the points, which can lie far from the separate ones. Walkers would creep there."""
-    forms, size = (effectiveness.form, rate.form), len(effectiveness.form.parameters)
-    prior = Prior([*forms[0].parameters, *forms[1].parameters])
-
-    def coefficients(theta: Array) -> list[Array]:
-        return [form.coefficients(part) for form, part in zip(forms, np.hsplit(theta, [size]), strict=True)]
+    of_e = joint.parts[EFFECTIVENESS]
+    of_f = joint.parts[OBSERVED_RATE]
 
     def penalised(theta: Array, strength: float) -> Array:
-        e, f = coefficients(theta[0])
-        excess = np.maximum(0, logit(forms[1].rate(f, points)) - logit(forms[0].rate(e, points)) + 0.05)
-        return (effectiveness(e) + rate(f) - strength * (excess**2).sum(axis=1))[None]
+        e, f = joint.split(joint.coefficients(theta[0]))
+        excess = logit(of_f.form.rate(f, points)) - logit(of_e.form.rate(e, points)) + _CLEARANCE
+        penalty = strength * (excess.clip(min=0) ** 2).sum(axis=1)
+        return (of_e(e) + of_f(f) - penalty)[None]
 
-    theta = [form.theta(part)[0] for form, part in zip(forms, np.hsplit(start[None], [size]), strict=True)]
-    logits = prior.to_logit(np.hstack(theta)[0])
-    for strength in (0.1, 10, 1000):
-        logits = maximize(prior.in_logits(partial(penalised, strength=strength)), logits)[0]
-    e, f = coefficients(prior.from_logit(logits)[None])
-    f[0, -1] /= max(1, 1.001 * (forms[1].rate(f, points) / forms[0].rate(e, points)).max())
-    return np.concatenate([e[0], f[0]])
+    start_theta, _ = joint.theta(start[None])
+    logits = joint.prior.to_logit(start_theta[0])
+    for strength in _PENALTY_STRENGTHS:
+        logits, _ = maximize(joint.prior.in_logits(partial(penalised, strength=strength)), logits)
+
+    # A penalty only discourages. Lowering F's amplitude, its last coefficient, makes sure.
+    peak = joint.coefficients(joint.prior.from_logit(logits)[None])
+    e, f = joint.split(peak)
+    worst_excess = (of_f.form.rate(f, points) / of_e.form.rate(e, points)).max()
+    peak[0, -1] /= max(1, _SAFETY_MARGIN * worst_excess)
+    return peak[0]
 
 
-def _choose_effectiveness(rejected: Trials, constant: bool | None) -> tuple[Binomial, Array, float]:
-    """E's likelihood, its peak, and the log-likelihood that its fit must stay above."""
-    flat, sloped = (Binomial.of(form_of(EFFECTIVENESS, each), rejected) for each in (True, False))
-    (flat_peak, flat_best), (sloped_peak, sloped_best) = flat.best(), sloped.best()
+def _choose_effectiveness(rejected: Trials, forced_constant: bool | None) -> _Effectiveness:
+    constant = Binomial.of(CONSTANT_EFFECTIVENESS, rejected)
+    logistic = Binomial.of(LOGISTIC_EFFECTIVENESS, rejected)
+    constant_peak, constant_best = constant.best()
+    logistic_peak, logistic_best = logistic.best()
+
     # A binary fit learns from its rarer outcome, so that outcome's count is the sample size in the BIC.
-    rarer = max(20, min(flat.successes.sum(), flat.failures.sum()))
-    preferred = sloped_best - flat_best > (len(sloped_peak) - len(flat_peak)) / 2 * np.log(rarer)
-    if not preferred if constant is None else constant:
-        return flat, flat_peak, -np.inf
-    # A logistic that the data prefer to the constant must not drift back into being one.
-    floor = (flat_best + sloped_best) / 2 if preferred else sloped.floor(sloped_best)
-    return sloped, sloped_peak, floor
+    sample_size = max(FEWEST_EVENTS, min(rejected.successes.sum(), rejected.failures.sum()))
+    extra_parameters = len(logistic_peak) - len(constant_peak)
+    slope_preferred = logistic_best - constant_best > extra_parameters / 2 * np.log(sample_size)
+    use_constant = not slope_preferred if forced_constant is None else forced_constant
+    if use_constant:
+        return _Effectiveness(constant, constant_peak, floor=-np.inf)
+    if slope_preferred:
+        # A logistic that the data prefer to the constant must not drift back into being one.
+        return _Effectiveness(logistic, logistic_peak, floor=(constant_best + logistic_best) / 2)
+    return _Effectiveness(logistic, logistic_peak, logistic.floor(logistic_best))

@@ -8,7 +8,9 @@ import xarray as xr
 
 from clusterrates.config.method import Method
 from clusterrates.vetting.fitting import fit_surfaces
+from clusterrates.vetting.given import with_given
 from clusterrates.vetting.ranges import Ranges
+from clusterrates.vetting.smooth import fit_smooth
 from clusterrates.vetting.surfaces import COMPLETENESS, EFFECTIVENESS, OBSERVED_RATE
 from clusterrates.vetting.trials import (
     Trials,
@@ -60,5 +62,7 @@ def case_trials(
 
 def fit_vetting(trials: dict[str, Trials], given: pd.DataFrame, method: Method, rng: np.random.Generator) -> xr.Dataset:
     """The posteriors of V, E and F: fitted where `trials` has them, and otherwise fixed at the rows of `given`."""
+    if method.surfaces == "smooth":
+        return with_given(fit_smooth(trials, rng), given)
     forced_constant = {"logistic": False, "constant": True}.get(method.effectiveness_form)
     return fit_surfaces(trials, given, forced_constant, method.constraint == "cap", rng)

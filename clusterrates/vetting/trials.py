@@ -52,7 +52,8 @@ def counted_injection_trials(counts: pd.DataFrame, method: Method, ranges: Range
     """For V, from cells that are already counted."""
     shortest, longest = ranges.injection_periods
     cells = counts[(counts["period_hi"] > shortest) & (counts["period_lo"] < longest)]
-    cells = cells[cells["expected_mes_lo"] < COMPLETENESS_CELLS.mes[1]]
+    if method.surfaces == "logistic":
+        cells = cells[cells["expected_mes_lo"] < COMPLETENESS_CELLS.mes[1]]
     if method.fit_positions == "corners":
         period = cells["period_lo"]
         mes = cells["expected_mes_lo"]
@@ -109,7 +110,9 @@ def _within(judged: pd.DataFrame, kinds: list[str], periods: Limits, radii: Limi
 
 
 def _placed(events: Trials, method: Method, periods: Limits, cells: Cells) -> Trials:
-    """Leave events where they are, or pool them in the paper's cells, which are open below and closed above."""
+    """The events as the method's fit takes them. The paper's cells are open below and closed above."""
+    if method.surfaces == "smooth":
+        return events
     least_mes, greatest_mes = cells.mes
     events = events.at((events.mes > least_mes) & (events.mes <= greatest_mes))
     if method.fit_positions == "events":
