@@ -48,8 +48,6 @@ def fit_offset(observed: Trials, chosen: Array, effectiveness: Array, share: Arr
     # Seeded by the choice of events, so that one subsample always gets the same draws, and two get independent ones.
     rng = np.random.default_rng(crc32(chosen.tobytes()))
     scatter = (rng.standard_normal((_DRAWS, len(offset))) * widths) @ axes.T
-    # Given fits have only a draw 0, which stands for their point estimate.
-    scatter[0] = 0
     attrs = {"point_estimate": offset.tolist()}
     return xr.DataArray(offset + scatter, dims=("offset_draw", "offset_term"), attrs=attrs)
 
