@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 
 import pytest
 import small_runs
@@ -16,10 +17,16 @@ HOPELESS = "PENDING|PartitionTimeLimit"
 
 
 class Site:
-    """Each command prints its answers in turn, the last again and again, and notes its arguments."""
+    """Each command prints its answers in turn, the last again and again, and notes its arguments.
+
+    It waits while a file COMMAND.hold exists.
+    """
 
     def __init__(self, folder):
         self.folder = folder
+        self.inputs = small_runs.not_yet_run(folder)
+        self.profile = folder / "site.toml"
+        self.profile.write_text('interface = "lo"\ncores = 1')
 
     def command(self, name, *answers):
         for number, answer in enumerate(answers, start=1):
@@ -27,6 +34,7 @@ class Site:
         (self.folder / name).write_text(
             f"#!/bin/sh\ncd '{self.folder}'\n"
             f'echo "$*" >> {name}.calls\n'
+            f"while [ -e {name}.hold ]; do sleep 0.02; done\n"
             f"for turn in $(seq {len(answers)}); do mkdir {name}.$turn.taken 2>/dev/null && break; done\n"
             f"cat {name}.$turn\n"
         )
@@ -37,10 +45,8 @@ class Site:
         return log.read_text().splitlines() if log.exists() else []
 
     def run(self, message, workers=1):
-        (self.folder / "site.toml").write_text('interface = "lo"\ncores = 1')
-        inputs = small_runs.not_yet_run(self.folder)
         with pytest.raises(ClusterError, match=message):
-            inputs.run(inputs.out, cluster=self.folder / "site.toml", workers=workers)
+            self.inputs.run(self.inputs.out, cluster=self.profile, workers=workers)
 
 
 @pytest.fixture
@@ -81,3 +87,17 @@ def test_a_job_waits_out_a_partitions_node_limit(site, capsys):
     site.command("squeue", "777|PENDING|PartitionNodeLimit\n", f"777|{HOPELESS}\n")
     site.run("PartitionTimeLimit")
     assert "1 waiting in the queue (PartitionNodeLimit)" in capsys.readouterr().err
+
+
+def test_ctrl_c_during_a_submission_does_not_lose_the_job(site):
+    site.command("sbatch", "777\n")
+    (site.folder / "sbatch.hold").touch()
+    arguments = [*site.inputs.arguments, "--cluster", site.profile]
+    with small_runs.started(arguments, site.inputs.out, PATH=os.environ["PATH"]) as run:
+        try:
+            small_runs.wait_for(lambda: site.calls("sbatch"), run)
+            os.killpg(run.pid, signal.SIGINT)
+        finally:
+            (site.folder / "sbatch.hold").unlink()
+        run.finish(128 + signal.SIGINT)
+    assert site.calls("scancel") == ["777"]
