@@ -12,7 +12,7 @@ from pyarrow import parquet
 
 from clusterrates.errors import InputError
 from clusterrates.tables import files, text
-from clusterrates.tables.raw import RawTable, from_astropy, from_pandas
+from clusterrates.tables.raw import RawTable, Wanted, from_astropy, from_pandas
 
 FITS = b"SIMPLE  ="
 HDF5 = b"\x89HDF"
@@ -23,11 +23,13 @@ MAX_ASTROPY_TEXT_BYTES = 200_000_000
 _PARTIAL = (rb"truncated result", rb"QUERY_STATUS\W+(value\W+)?(OVERFLOW|ERROR)", rb'value="OVERFLOW"')
 
 
-def read_tables(path: Path, content: bytes, wanted: text.Wanted) -> list[RawTable]:
+def read_tables(path: Path, content: bytes, wanted: Wanted) -> list[RawTable]:
     """Every table in the unpacked `content` of a file. In plain text, the header is the line that names `wanted`."""
-    if any(re.search(notice, content) for notice in _PARTIAL):
-        raise InputError(f"{path} says that its query was truncated or failed. Download it again with no row limit.")
     start = content[:20_000].decode("utf-8-sig", "replace").lstrip()
+    # A notice stands at either end, or between the tables of a file that has several.
+    notices = content if "#Table\t" in start or start.startswith("<") else content[:20_000] + content[-20_000:]
+    if any(re.search(notice, notices) for notice in _PARTIAL):
+        raise InputError(f"{path} says that its query was truncated or failed. Download it again with no row limit.")
     readers = (
         ("Parquet", content.startswith(b"PAR1"), _parquet),
         ("FITS", content.startswith(FITS), _fits),
@@ -97,7 +99,7 @@ def _hdf5(path: Path, content: bytes) -> Iterator[RawTable]:
                 yield from_astropy(Table.read(file, path=name, format="hdf5"))
 
 
-def _workbook(path: Path, content: bytes, wanted: text.Wanted) -> Iterator[RawTable]:
+def _workbook(path: Path, content: bytes, wanted: Wanted) -> Iterator[RawTable]:
     """Each sheet is read as the CSV that it would be saved as, so it may have titles, notes and a row of units."""
     sheets = pd.read_excel(io.BytesIO(content), None, header=None, dtype=object, na_filter=False, engine="openpyxl")
     for sheet in sheets.values():
@@ -119,7 +121,7 @@ def _astropy_text(path: Path, content: bytes, kind: str) -> Iterator[RawTable]:
     lines = text.split_lines(path, content)
     if kind == "mrt":
         text.check_last_row(path, content, lines)
-    yield from_astropy(ascii.read([line for line in lines if line.strip()], format=kind, guess=False))
+    yield from_astropy(ascii.read(list(lines), format=kind, guess=False))
 
 
 def _cds(path: Path, content: bytes) -> Iterator[RawTable]:

@@ -3,9 +3,12 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import pandas as pd
+
+from clusterrates.tables.schema import Kind
 
 _BRACKETED_UNIT = re.compile(r"(.+?)\s*(?:\((.*)\)|\[(.*)\])")
 
@@ -20,6 +23,18 @@ class RawTable:
     def unit(self, header: str) -> str:
         """The unit that the source declares for a column, or else the one in its header."""
         return self.units.get(header) or _split_unit(header)[1]
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The kind of each column that is looked for, by the spelling of its header, and whether the rest are kept too."""
+
+    kinds: Mapping[str, Kind]
+    others: bool = False
+
+    def needs(self, header: str) -> bool:
+        """Whether a column's cells are worth reading. A quantity's errors have headers that start with its own."""
+        return self.others or spelling(header).startswith(tuple(self.kinds))
 
 
 def from_pandas(frame: pd.DataFrame, units: Mapping[str, str] | None = None) -> RawTable:
@@ -41,6 +56,7 @@ def from_astropy(table: Any) -> RawTable:
     return from_pandas(table.to_pandas(index=False), units)
 
 
+@lru_cache(maxsize=10_000)
 def spelling(header: str) -> str:
     """What two headers share if they differ only in case, spaces, underscores or a unit in brackets."""
     return re.sub(r"[\s_\-\ufeff\u200b]", "", _split_unit(header)[0]).casefold()

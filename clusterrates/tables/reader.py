@@ -14,7 +14,7 @@ from clusterrates.errors import InputError
 from clusterrates.tables import files, text, units, values
 from clusterrates.tables.formats import read_tables
 from clusterrates.tables.headers import Aliases, choices, find_columns, matching
-from clusterrates.tables.raw import RawTable, from_astropy, from_pandas, spelling
+from clusterrates.tables.raw import RawTable, Wanted, from_astropy, from_pandas, spelling
 from clusterrates.tables.schema import Column, Schema
 
 # A path, a DataFrame, or an astropy Table or QTable. astropy is imported only for a file or table that needs it.
@@ -55,7 +55,7 @@ def read_table(
             f"{name}: `columns` maps {unknown[0]!r}, which is not a column of {schema.name}. "
             f'Write OURS = "THE FILE\'S HEADER", with OURS one of {", ".join(wanted)}.'
         )
-    raw = raw_table(source, name, {column: choices(ours, columns, aliases) for ours, column in wanted.items()})
+    raw = raw_table(source, name, {column: choices(ours, columns, aliases) for ours, column in wanted.items()}, keep_others)
     found = find_columns(name, list(raw.cells), list(wanted.values()), columns, aliases)
     if is_path(source) and raw.cells.empty:
         raise InputError(f"{name} has a header and no rows. Copy or download it again.")
@@ -81,7 +81,7 @@ def read_ids(path: Path, column: Column, aliases: Aliases | None = None, spell_i
     """A list of star or event ids, one a line with or without a header, or that column of a table."""
     names = choices(column.name, {}, aliases or {})
     content = files.read_content(path)
-    tables = read_tables(path, content, {spelling(name): column.kind for name in names})
+    tables = read_tables(path, content, Wanted({spelling(name): column.kind for name in names}))
     named = [(table, header) for table in tables for header in matching(list(table.cells), names)]
     if len(named) == 1:
         raw, header = named[0]
@@ -90,10 +90,11 @@ def read_ids(path: Path, column: Column, aliases: Aliases | None = None, spell_i
     elif len(tables[0].cells):
         raw, header = tables[0], tables[0].cells.columns[0]
     else:
-        cells = pd.Series(text.data_lines(dict(enumerate(text.split_lines(path, content), 1))), dtype=object)
+        lines = text.split_lines(path, content)
+        cells = lines[~text.is_note(lines)]
         has_header = [bool(re.search(r"\d", line)) for line in cells.iloc[:2]] == [False, True]
         header = column.name
-        raw = RawTable(cells.iloc[int(has_header) :].str.strip('"').rename_axis("line").to_frame(header))
+        raw = RawTable(cells.iloc[int(has_header) :].str.strip('"').to_frame(header))
     return _convert(str(path), raw, header, column, spell_ids=spell_ids)
 
 
@@ -107,7 +108,7 @@ def source_name(source: TableSource, content: str) -> str:
     return str(source) if is_path(source) else f"The table of {content}"
 
 
-def raw_table(source: TableSource, name: str, wanted: Mapping[Column, Sequence[str]]) -> RawTable:
+def raw_table(source: TableSource, name: str, wanted: Mapping[Column, Sequence[str]], others: bool) -> RawTable:
     """The source's cells. Of a file's several tables, the one that has all the required columns."""
     if isinstance(source, RawTable):
         return source
@@ -119,9 +120,10 @@ def raw_table(source: TableSource, name: str, wanted: Mapping[Column, Sequence[s
         raise InputError(f"{name} must be a path, a DataFrame or an astropy Table, got a {type(source).__name__}.")
     path = Path(source).expanduser()
     kinds = {spelling(header): column.kind for column, headers in wanted.items() for header in headers}
-    tables = read_tables(path, files.read_content(path), kinds)
-    required = [headers for column, headers in wanted.items() if column.required]
-    counts = [sum(bool(matching(list(table.cells), headers)) for headers in required) for table in tables]
+    tables = read_tables(path, files.read_content(path), Wanted(kinds, others))
+    required = [set(map(spelling, headers)) for column, headers in wanted.items() if column.required]
+    spellings = [set(map(spelling, table.cells.columns)) for table in tables]
+    counts = [sum(bool(names & present) for names in required) for present in spellings]
     if not tables or counts.count(len(required)) > 1:
         raise InputError(f"{name} holds {len(tables)} tables. Write the one that you mean to a file of its own.")
     best = tables[counts.index(max(counts))]

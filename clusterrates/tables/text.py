@@ -1,211 +1,220 @@
 """Plain text tables: where the header and the rows are. Arrow, pandas' fast engine, splits the rows into cells.
 
-Arrow is called directly, because pandas.read_csv fills a short row with blanks where it must be refused.
+Arrow is called directly, because pandas.read_csv fills a short row with blanks where it must be refused. Throughout,
+`lines` and `rows` are Series of text whose index is the line number.
 """
 
 import csv
+import io
 import re
-from codecs import BOM_UTF8
-from collections.abc import Mapping
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pyarrow import compute
 from pyarrow import csv as arrow_csv
 
 from clusterrates.errors import InputError
 from clusterrates.tables import files, units
-from clusterrates.tables.raw import RawTable, spelling
-from clusterrates.tables.schema import Kind
-
-Wanted = Mapping[str, Kind]  # the kind of each column that is looked for, by the spelling of its header
-Lines = dict[int, str]  # by line number
+from clusterrates.tables.raw import RawTable, Wanted, spelling
 
 HEADER_SEARCH_LINES = 30
 _DELIMITERS = (",", "\t", ";", "&", "|", " ")
-_BLANK_OR_NOTE = re.compile(r"""[\s,;"]*$| *#""")
-_NUMBER = re.compile(r"[-+]?\.?\d")
 
 
 def read_text(path: Path, content: bytes, wanted: Wanted) -> list[RawTable]:
     """The tables in an IPAC or delimited file. Only VizieR's files have more than one."""
     lines = split_lines(path, content)
-    first = next(filter(str.strip, lines))
-    if first.startswith(("\\", "|")) and any(line.startswith("|") for line in lines):
+    if lines.iloc[0].startswith(("\\", "|")) and lines.str.startswith("|").any():
         check_last_row(path, content, lines)
-        return [_ipac(path, lines)]
-    if first.startswith("#1:"):
-        return [_numbered_columns(path, lines, first)]
-    starts = [at for at, line in enumerate(lines) if line.startswith("#Table\t")] if b"#Table\t" in content else []
-    bounds = pairwise([0, *starts[1:], len(lines)])
-    return [_delimited(path, dict(enumerate(lines[start:end], start + 1)), wanted) for start, end in bounds]
+        return [_ipac(path, lines, wanted)]
+    if lines.iloc[0].startswith("#1:"):
+        return [_robovetter_output(path, lines, wanted)]
+    later_tables = lines.index[lines.str.startswith("#Table\t")][1:]
+    bounds = pairwise([lines.index[0], *later_tables, lines.index[-1] + 1])
+    return [_delimited(path, lines.loc[start : end - 1], wanted) for start, end in bounds]
 
 
-def split_lines(path: Path, content: bytes) -> list[str]:
-    """Lines without their endings. Bytes that are not UTF-8 matter only in cells that are used."""
+def split_lines(path: Path, content: bytes) -> pd.Series:
+    """The lines that are not blank. Bytes that are not UTF-8 matter only in cells that are used."""
     if b"\0" in content:
         raise InputError(f"{path} is not UTF-8 text, nor any binary format that is read. Save it as CSV in UTF-8.")
-    lines = content.removeprefix(BOM_UTF8).splitlines()
+    if b"\r" in content or not content.isascii():
+        content = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "replace").read().encode()
+    split = compute.split_pattern(pa.array([content]).view(pa.string()), "\n", max_splits=files.MAX_ROWS)
+    lines = pd.Series(pd.arrays.ArrowExtensionArray(split.flatten()))
     files.check_limit(path, len(lines), files.MAX_ROWS, "lines")
-    decoded = [line.decode(errors="replace") for line in lines]
-    if not any(map(str.strip, decoded)):
+    lines.index = pd.RangeIndex(1, len(lines) + 1, name="line")
+    lines = lines[~lines.str.contains(r'^[\s,;"]*$')]
+    if lines.empty:
         raise InputError(f"{path} is empty. Copy or download it again.")
-    return decoded
+    return lines
 
 
-def data_lines(lines: Lines) -> Lines:
-    """The lines that are neither blank nor notes."""
-    return {number: line for number, line in lines.items() if not _BLANK_OR_NOTE.match(line)}
+def is_note(lines: pd.Series) -> pd.Series:
+    """Whether each line starts with #."""
+    return lines.str.contains("^ *#")
 
 
-def check_last_row(path: Path, content: bytes, lines: list[str]) -> None:
+def check_last_row(path: Path, content: bytes, lines: pd.Series) -> None:
     """Refuse a table of fixed width whose last line is unfinished and short."""
-    if not content.endswith((b"\n", b"\r")) and len(lines) > 1 and len(lines[-1]) < len(lines[-2].rstrip(" |")):
-        raise InputError(f"{path}, line {len(lines)}: the file ends within a row. Copy or download it again.")
+    *_, before, last = ["", *lines.iloc[-2:]]
+    if not content.endswith((b"\n", b"\r")) and len(last) < len(before.rstrip(" |")):
+        raise InputError(f"{path}, line {lines.index[-1]}: the file ends within a row. Copy or download it again.")
 
 
-def _delimited(path: Path, lines: Lines, wanted: Wanted) -> RawTable:
-    data = data_lines(lines)
-    header_number, delimiter, headers = _find_header(lines, data, wanted)
-    if not any(spelling(header) in wanted for header in headers):
-        return _parse(path, {}, headers, delimiter)
-    for number in [number for number in list(data)[:HEADER_SEARCH_LINES] if number < header_number]:
-        above = _cells(data.pop(number), delimiter)
-        if len(above) == len(headers) and 2 * _count_numbers(above) >= len(above):
-            raise InputError(f"{path}, line {number}: data stand above the header on line {header_number}. Move it up.")
-    data.pop(header_number, None)
+def _delimited(path: Path, lines: pd.Series, wanted: Wanted) -> RawTable:
+    header_line, delimiter, headers = _find_header(lines, wanted)
+    if not any(spelling(header) in wanted.kinds for header in headers):
+        return RawTable(pd.DataFrame(columns=headers))
+    above = lines.loc[: header_line - 1]
+    for number, title in above[~is_note(above)].items():
+        cells = _cells(title, delimiter)
+        if len(cells) == len(headers) and 2 * _count_numbers(cells) >= len(cells):
+            raise InputError(f"{path}, line {number}: data stand above the header on line {header_line}. Move it up.")
+    rows = _without_notes(path, lines.loc[header_line + 1 :], headers, delimiter, wanted)
 
     # The Exoplanet Archive gives units in notes. Others give them under the header, and VizieR adds a rule of dashes.
-    notes = "\n".join(line for number, line in lines.items() if number < header_number)
-    declared = dict(re.findall(r"(?m)^# COLUMN (\S+):.*\[(.*)\][\s,]*$", notes))
-    for number in reversed(list(data)[:2]):
-        cells = _cells(data[number], delimiter)
-        is_units = number == next(iter(data)) and not _count_numbers(cells) and any(map(units.is_known, cells))
-        if all(re.fullmatch(r"-{2,}", cell) for cell in cells):
-            del data[number]
-        elif is_units and len(cells) == len(headers):
-            declared |= dict(zip(headers, cells, strict=True))
-            del data[number]
-
-    marked = {number: lines[number] for number in lines.keys() - data.keys() if number > header_number}
-    first_is_text = wanted.get(spelling(headers[0]), "text") in ("id", "text", "any")
-    if rows := _rows_behind_hash(path, marked, data, len(headers), delimiter, first_is_text):
-        data = dict(sorted((data | rows).items()))
+    declared = dict(re.findall(r"(?m)^# COLUMN (\S+):.*\[(.*)\][\s,]*$", "\n".join(above)))
+    first, second = (_cells(row, delimiter) for row in [*rows.iloc[:2], "", ""][:2])
+    has_units = len(first) == len(headers) and not _count_numbers(first)
+    if has_units and (any(map(units.is_known, first)) or _is_rule(second)):
+        declared |= dict(zip(headers, first, strict=True))
+        rows = rows.iloc[1 + _is_rule(second) :]
+    elif _is_rule(first):
+        rows = rows.iloc[1:]
     if delimiter == "&":
-        data = {number: line.rstrip().removesuffix("\\\\") for number, line in data.items()}
-    return RawTable(_parse(path, data, headers, delimiter).cells, declared)
+        rows = rows.str.rstrip("\\ \t")
+    return RawTable(_split_rows(path, rows, headers, delimiter, wanted), declared)
 
 
-def _find_header(lines: Lines, data: Lines, wanted: Wanted) -> tuple[int, str, list[str]]:
+def _find_header(lines: pd.Series, wanted: Wanted) -> tuple[int, str, list[str]]:
     """The number, delimiter and cells of the line that names the most columns. numpy writes its header as a note."""
-    numbers = list(data) or [max(lines) + 1]
-    last_note = [number for number, line in lines.items() if number < numbers[0] and line.strip("# ")][-1:]
-    ranked = [((0, False, False, -np.inf, 0), 0, ",", list[str]())]
+    plain = lines.index[~is_note(lines)]
+    opening = lines.loc[: plain[0] - 1] if len(plain) else lines
+    last_note = opening.index[opening.str.strip("# ") != ""][-1:]
+    ranked = []
     for delimiter in _DELIMITERS:
-        first_row, last_row = (_cells(lines.get(numbers[at], ""), delimiter) for at in (0, -1))
-        for number in [*list(data)[:HEADER_SEARCH_LINES], *last_note]:
+        row_width = len(_cells(lines[plain[-1]], delimiter)) if len(plain) else None
+        for number in [*plain[:HEADER_SEARCH_LINES], *last_note]:
             headers = _cells(lines[number], delimiter)
-            if number in data or not data or len(headers) == len(first_row):
-                known = len(wanted.keys() & map(spelling, headers[: files.MAX_COLUMNS]))
-                # A title that mentions a column is not the header: the header has as many cells as the rows.
-                fits_rows = known > 0 and len(headers) == len(last_row)
-                rank = (known, number in data, fits_rows, -number, 0 if delimiter == " " else len(headers))
-                ranked.append((rank, number, delimiter, headers))
-    return max(ranked, key=lambda choice: choice[0])[1:]
+            known = len(wanted.kinds.keys() & map(spelling, headers[: files.MAX_COLUMNS]))
+            # A title or note that mentions a column is not the header: the header has as many cells as the rows.
+            fits_rows = known > 0 and row_width in (None, len(headers))
+            if number in plain or fits_rows:
+                rank = (known, number in plain, fits_rows, -number, 0 if delimiter == " " else len(headers))
+                ranked.append((rank, (number, delimiter, headers)))
+    return max(ranked, key=lambda choice: choice[0])[1] if ranked else (0, ",", [""])
 
 
-def _rows_behind_hash(path: Path, marked: Lines, data: Lines, width: int, delimiter: str, first_is_text: bool) -> Lines:
-    """The lines that start with # and yet are rows: their first cell is an id such as #12, or an error value."""
+def _without_notes(path: Path, lines: pd.Series, headers: list[str], delimiter: str, wanted: Wanted) -> pd.Series:
+    """The lines that are rows. One may start with #, if its first cell is an id such as #12 or an error value."""
 
     def shape(line: str) -> str:
         return re.sub(r"[^\W\d]+", "a", re.sub(r"[\d.]+", "0", _cells(line, delimiter)[0]))
 
-    rows = {}
-    for number, line in sorted(marked.items()):
-        cells = _cells(line, delimiter) if re.match(r" *#\S", line) else []
-        if width == 1 or len(cells) != width or not _count_numbers(cells[1:]):
+    is_row = ~is_note(lines)
+    plain = lines[is_row]
+    for number, line in lines[~is_row].items():
+        cells = _cells(line, delimiter)
+        if not re.match(r" *#\S", line) or len(cells) != len(headers) or not _count_numbers(cells[1:]):
             continue
-        if not any(shape(line) == shape(row) for row in data.values()):
-            rows[number] = line
-        elif first_is_text:
+        if not any(shape(line) == shape(row) for row in plain):
+            is_row[number] = True
+        elif wanted.kinds.get(spelling(headers[0])) not in ("number", "integer", "flag"):
             raise InputError(
                 f"{path}, line {number}: {line[:40]!r} may be a row that was commented out, or one whose id begins "
                 "with #. Put a space after the # to leave it out, or the id in quotation marks to keep it."
             )
-    return rows
+    return plain if is_row.sum() == len(plain) else lines[is_row]
 
 
-def _ipac(path: Path, lines: list[str]) -> RawTable:
-    """Cut here, as astropy's IPAC reader is many times slower. `nrows` is wrong in some of the archive's files."""
-    heading = [line.rstrip() for line in lines if line.startswith("|")]
+def _ipac(path: Path, lines: pd.Series, wanted: Wanted) -> RawTable:
+    """Cut here, since astropy took 4 to 10 times as long on the Kepler tables. Their `nrows` may be wrong."""
+    heading = [line.rstrip() for line in lines[lines.str.startswith("|")]]
     if len(heading) > 4 or len({line.count("|") for line in heading}) > 1:
         raise InputError(f"{path}: expected up to four IPAC header lines with the same columns. Correct the | lines.")
-    headers, _, declared = ([cell.strip(" -") for cell in line[1:-1].split("|")] for line in [*heading, "", ""][:3])
-    rows = {number: line.rstrip() for number, line in enumerate(lines, 1) if line.strip() and line[0] not in "\\|"}
+    names, _, declared, nulls = (line[1:-1].split("|") for line in [*heading, "", "", ""][:4])
+    headers = [name.strip(" -") for name in names]
+    rows = lines[~lines.str.contains(r"^[\\|]")]
     bars = [bar.start() for bar in re.finditer(r"\|", heading[0])]
-    width = bars[-1] + 1
-    files.check_limit(path, len(rows) * width, files.MAX_BYTES, "bytes when its rows are padded")
-    padded = bytearray("".join([row.ljust(width) for row in rows.values()]), "ascii", "replace")
-    characters = np.frombuffer(padded, np.uint8)[: len(rows) * width].reshape(-1, width)
-    if len(padded) == characters.size and (characters[:, bars] == ord(" ")).all():
-        characters[:, bars[1:]] = [*b"\t" * (len(bars) - 2), *b"\n"]
-        cells = _parse(path, rows, headers, "\t", bytes(padded)).cells
-    else:  # Values cross the bars, as in NASA's Robovetter inputs.
-        cells = _parse(path, rows, headers, " ").cells
-    for position, null in enumerate(heading[3][1:-1].split("|") if heading[3:] else []):
-        if null.strip() not in ("", "null"):
+    spans = list(pairwise(bars))
+    as_bytes = pa.array(rows).cast(pa.binary())
+    under_bars = [compute.binary_slice(as_bytes, bar, bar + 1) for bar in bars]
+    is_in_line = set(compute.unique(pa.chunked_array(under_bars)).to_pylist()) <= {b" ", b""}
+    overhangs = compute.match_substring_regex(compute.binary_slice(as_bytes, bars[-1], files.MAX_BYTES), r"\S")
+    if spans and is_in_line and not np.any(overhangs):
+        columns = [
+            compute.binary_slice(as_bytes, *span).cast(pa.string()) if wanted.needs(header) else pa.nulls(len(rows))
+            for header, span in zip(headers, spans, strict=True)
+        ]
+        cells = _frame(columns, headers, rows.index)
+    else:
+        cells = _split_rows(path, rows, headers, " ", wanted)
+    for position, null in enumerate(map(str.strip, nulls)):
+        if null not in ("", "null") and wanted.needs(headers[position]):  # These two are blank in any table.
             words = cells.iloc[:, position]
-            cells.isetitem(position, words.mask(words.str.strip() == null.strip(), ""))
-    return RawTable(cells, dict(zip(headers, declared, strict=False)))
+            cells.isetitem(position, words.mask(words.str.strip() == null, ""))
+    return RawTable(cells, {header: unit.strip(" -") for header, unit in zip(headers, declared, strict=False)})
 
 
-def _numbered_columns(path: Path, lines: list[str], header: str) -> RawTable:
-    """The Robovetter's output, whose header is "#1:TCE 2:...". A row with no minor flags lacks the last cell."""
-    headers = [name.strip() for name in re.split(r"\d+:", header)[1:]]
-    rows = data_lines(dict(enumerate(lines, 1)))
-    filled = {number: f'{row} ""' if len(row.split()) == len(headers) - 1 else row for number, row in rows.items()}
-    return _parse(path, filled, headers, " ")
+def _robovetter_output(path: Path, lines: pd.Series, wanted: Wanted) -> RawTable:
+    """Its header is "#1:TCE 2:...". A row with no minor flags lacks the last cell."""
+    headers = [name.strip() for name in re.split(r"\d+:", lines.iloc[0])[1:]]
+    rows = lines[~is_note(lines)]
+    is_short = rows.str.strip().str.split().list.len() == len(headers) - 1
+    return RawTable(_split_rows(path, rows.mask(is_short, rows + ' ""'), headers, " ", wanted))
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
-    line = line[:100_000].lstrip("# ").rstrip(" ").removesuffix("\\\\")
+    line = line[:100_000].lstrip("# ").rstrip(" \\")
     line = " ".join(line.split()) if delimiter == " " else line
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])] or [""]
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))] or [""]
 
 
 def _count_numbers(cells: list[str]) -> int:
-    return sum(bool(_NUMBER.match(cell)) for cell in cells)
+    return sum(bool(re.match(r"[-+]?\.?\d", cell)) for cell in cells)
 
 
-def _parse(path: Path, rows: Lines, headers: list[str], delimiter: str, body: bytes = b"") -> RawTable:
-    """The cells of `rows`, as text. `body` is the rows as one text, if that is already made and has no quoting."""
+def _is_rule(cells: list[str]) -> bool:
+    return all(re.fullmatch("-+", cell) for cell in cells)
+
+
+def _split_rows(path: Path, rows: pd.Series, headers: list[str], delimiter: str, wanted: Wanted) -> pd.DataFrame:
+    """The cells of the rows, as text. A column that is not needed is left empty."""
     files.check_limit(path, len(headers), files.MAX_COLUMNS, "columns")
-    quote = False if body else '"'
-    lines = [" ".join(row.split()) for row in rows.values()] if delimiter == " " else rows.values()
-    body = body or "\n".join([*lines, ""]).encode() or b"\n"
-    numbers = list(rows)
-    names = [str(position) for position in range(len(headers) or 1)]
+    texts = pa.table({"row": rows})["row"].combine_chunks()
+    if delimiter == " ":
+        texts = compute.binary_join(compute.utf8_split_whitespace(compute.utf8_trim_whitespace(texts)), " ")
+    body = compute.binary_join(pa.ListArray.from_arrays([0, len(texts)], texts), "\n")[0].as_buffer()
+    names = [str(position) for position in range(len(headers))]
+    included = [name if wanted.needs(header) else "absent" for name, header in zip(names, headers, strict=True)]
     try:
         table = arrow_csv.read_csv(
-            pa.BufferReader(body),
-            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(body) + 1),
-            arrow_csv.ParseOptions(delimiter=delimiter, quote_char=quote, newlines_in_values=True),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+            pa.BufferReader(body or b"\n"),
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(body) + 2),
+            arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), include_columns=included, include_missing_columns=True),
         )
     except pa.ArrowInvalid as error:
         ragged = re.search(r"Row #(\d+): Expected \d+ columns, got (\d+): (.{0,60})", str(error))
         if not ragged:
             raise InputError(f"{path} cannot be split into cells ({error}). Save it again as CSV.") from None
         raise InputError(
-            f"{path}, line {numbers[int(ragged[1]) - 1]}: expected {len(names)} cells like the header, got "
+            f"{path}, line {rows.index[int(ragged[1]) - 1]}: expected {len(names)} cells like the header, got "
             f"{ragged[2]} in {ragged[3]!r}. Correct the row, or start it with '# ' if it is a note."
         ) from None
-    places = pd.Index(numbers, name="line")
+    places = rows.index
     if len(table) != len(rows):  # A quoted cell spans lines.
-        if body.count(b'"') % 2:
-            line = next(number for number, row in rows.items() if row.count('"') % 2)
-            raise InputError(f"{path}, line {line}: a quotation mark is never closed. Close or remove it.")
+        unpaired = rows.index[rows.str.count('"').to_numpy(int) % 2 == 1]
+        if len(unpaired) % 2:
+            raise InputError(f"{path}, line {unpaired[0]}: a quotation mark is never closed. Close or remove it.")
         places = pd.RangeIndex(1, len(table) + 1, name="row")
-    return RawTable(table.to_pandas(types_mapper=pd.ArrowDtype).set_axis(headers or [""], axis=1).set_axis(places))
+    return _frame(table.columns, headers, places)
+
+
+def _frame(columns: list[pa.Array], headers: list[str], places: pd.Index) -> pd.DataFrame:
+    arrays = dict(enumerate(map(pd.arrays.ArrowExtensionArray, columns)))
+    return pd.DataFrame(arrays, places, copy=False).set_axis(headers, axis=1)
