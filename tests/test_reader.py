@@ -250,6 +250,7 @@ def test_a_list_of_ids_has_a_header_or_none(write, start):
 def test_other_lists_of_ids(write):
     assert read_ids(write("000757450\n"), STAR_ID).tolist() == [757450]
     assert read_ids(write(CLEAN), STAR_ID).tolist() == [757450, 10811496]
+    assert read_ids(write("757450-1 FP 0 0.036\n"), EVENT_ID).tolist() == ["000757450-01"]
     assert len(read_ids(write("# nothing to drop\nTCE_ID\n"), EVENT_ID)) == 0
     for content in ("757450-1 757450-2\n", "757450-1,757450-2\n"):
         with pytest.raises(InputError, match="one id"):

@@ -49,6 +49,7 @@ def data(tmp_path_factory):
     stars = pd.DataFrame({"KIC": ids, "kepid": ids, "RUWE": 1.2, "binaryFlag": 2, **DR25, **ISOCHRONE}, index=ids)
     for star, (column, value, _) in FAILURES.items():
         stars.loc[star, column] = value
+    stars.loc[16, ["iso_teff", "dutycycle"]] = -999, 87  # impossible, in a star that is not kept
     stars[["kepid", *DR25]].to_csv(folder / "stellar.txt", index=False)
     (folder / "supplement.txt").write_text("kepid,dist\n1,250\n")
     (folder / "berger2018.txt").write_bytes(berger(stars.drop(16)[["KIC", "binaryFlag"]]))

@@ -67,6 +67,8 @@ DR25_DELIVERY = "q1_q17_dr25_tce"
 def padded_event_ids(ids: Array) -> Array:
     """Ids of the form STAR-PLANET as the archive pads them, so that 757450-1 is 000757450-01. Others are unchanged."""
     words = pa.array(ids, pa.string())
+    if compute.all(compute.match_substring_regex(words, r"^\d{9}-\d\d$")).as_py():
+        return ids
     has_more = compute.match_substring_regex(words, r"^\d+-\d+[\s#;]").to_numpy(zero_copy_only=False)
     require(~has_more, "one id", "Remove what follows it")
     # Word processors turn the hyphen into any of several dashes.

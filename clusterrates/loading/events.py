@@ -1,6 +1,6 @@
 """The searches' events on the sample's stars, with their Robovetter metrics."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -9,7 +9,7 @@ from clusterrates.errors import InputError
 from clusterrates.loading.ledger import Ledger
 from clusterrates.tables import standard as tables
 
-_MOST_UNJUDGED = 0.01
+_MOST_UNJUDGED = 0.01  # share of a search's events that a table of verdicts or metrics may lack
 
 
 @dataclass(frozen=True)
@@ -26,15 +26,17 @@ class Search:
 
 
 def read_searches(config: Config, star_ids: pd.Series, ledger: Ledger) -> dict[str, Search]:
+    """Each of the config's event sets by its name, on the stars with these ids."""
     return {name: _read_search(events, config, star_ids, ledger) for name, events in config.events.items()}
 
 
 def make_search(
     kind: str, events: pd.DataFrame, metrics: pd.DataFrame | None, star_ids: pd.Series, source: str, ledger: Ledger
 ) -> Search:
+    """A search from its EVENTS table and any Robovetter metrics, on the stars with these ids."""
     every_event = ledger.keep(events, events["star_id"].isin(star_ids), source, "not on the sample's stars")
-    needed = ["period", "radius", "expected_mes" if kind == "injected" else "mes"]
-    events = ledger.complete(every_event, needed, source)
+    strength = "expected_mes" if kind == "injected" else "mes"
+    events = ledger.complete(every_event, ["period", "radius", strength], source)
     if metrics is not None:
         metrics = metrics[metrics["star_id"].isin(star_ids)].reset_index(drop=True)
     return Search(kind, events, every_event, metrics)
@@ -55,22 +57,30 @@ def _read_search(files: EventSet, config: Config, star_ids: pd.Series, ledger: L
     source = files.table.path
     events = ledger.read(files.table, tables.EVENTS)
     if files.keep:
-        events = ledger.keep(
-            events, events["event_id"].isin(ledger.read_ids(files.keep)), source, "not on the keep list"
-        )
+        is_listed = events["event_id"].isin(ledger.read_ids(files.keep))
+        events = ledger.keep(events, is_listed, source, "not on the keep list")
     if files.drop:
-        events = ledger.keep(events, ~events["event_id"].isin(ledger.read_ids(files.drop)), source, "on the drop list")
+        is_listed = events["event_id"].isin(ledger.read_ids(files.drop))
+        events = ledger.keep(events, ~is_listed, source, "on the drop list")
+
     metrics = None
-    if files.metrics and (config.sweep or any(catalog.thresholds for catalog in config.catalogs.values())):
+    runs_robovetter = config.sweep or any(catalog.thresholds for catalog in config.catalogs.values())
+    if files.metrics and runs_robovetter:
         from clusterrates.kepler.robovetter import read_metrics
 
         metrics = read_metrics(ledger.path(files.metrics.path), files.metrics.columns)
     search = make_search(files.kind, events, metrics, star_ids, source, ledger)
     if files.metrics and search.metrics is not None:
         check_judged(search.events, search.metrics["event_id"], files.metrics.path, ledger)
-    if files.kind != "observed" or not config.method.drop_inverted_from_observed:
-        return search
-    lists = [ledger.read_ids(other.drop) for other in config.events.values() if other.kind == "inverted" and other.drop]
-    listed = search.events["event_id"].isin([event for ids in lists for event in ids])
-    events = ledger.keep(search.events, ~listed, source, "on the inverted drop list (left out of F only)")
-    return Search(search.kind, events, search.every_event, search.metrics)
+    if files.kind == "observed" and config.method.drop_inverted_from_observed:
+        return _without_inverted_drops(search, config, source, ledger)
+    return search
+
+
+def _without_inverted_drops(search: Search, config: Config, source: str, ledger: Ledger) -> Search:
+    """Bryson et al. 2020 apply the inverted search's drop list to the observed events that F is fitted to."""
+    lists = [other.drop for other in config.events.values() if other.kind == "inverted" and other.drop]
+    dropped = [event for name in lists for event in ledger.read_ids(name)]
+    is_listed = search.events["event_id"].isin(dropped)
+    events = ledger.keep(search.events, ~is_listed, source, "on the inverted drop list (left out of F only)")
+    return replace(search, events=events)

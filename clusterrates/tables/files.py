@@ -5,6 +5,7 @@ import gzip
 import io
 import lzma
 import tarfile
+import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -37,6 +38,14 @@ def reading(path: Path, kind: str) -> Iterator[None]:
     except Exception as error:  # The libraries raise many types on damaged files.
         reason = " ".join(str(error).split())[:200]
         raise InputError(f"{path} cannot be read as {kind} ({reason}). It may be damaged or cut off.") from None
+
+
+@contextmanager
+def only_truncation_warnings() -> Iterator[None]:
+    """astropy warns of much that is harmless, and of a file that was cut short, which is made an error."""
+    with warnings.catch_warnings(action="ignore"):
+        warnings.filterwarnings("error", message=".*truncated")
+        yield
 
 
 def read_content(path: Path) -> bytes:

@@ -2,7 +2,6 @@
 
 import io
 import re
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -42,9 +41,7 @@ def read_tables(path: Path, content: bytes, wanted: Wanted) -> list[RawTable]:
     )
     for kind, matches, read in readers:
         if matches:
-            with files.reading(path, kind), warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                warnings.filterwarnings("error", message=".*truncated")
+            with files.reading(path, kind), files.only_truncation_warnings():
                 return list(read(path, content))
     if re.match(r"(?i)<(!doctype|html|head|body|\?xml)", start):
         raise InputError(f"{path} is a web page or XML, not a table. Download the table as CSV.")
@@ -69,13 +66,13 @@ def _fits(path: Path, content: bytes) -> Iterator[RawTable]:
 
     for part in fits.open(io.BytesIO(content)):
         if isinstance(part, fits.TableHDU):
-            # Table.read fails on the TNULL = 'NaN' of VizieR's text tables, and takes blank numbers for 0.
+            # Table.read fails on the TNULL = 'NaN' of VizieR's text tables, so blanks are found in the text.
             cells = from_astropy(Table(np.asarray(part.data))).cells
             for column in part.columns:
-                words = cells[column.name].str.strip()
-                cells[column.name] = words.mask(words == str(column.null).strip(), "")
-                if column.bscale not in (None, 1) or column.bzero not in (None, 0):
-                    cells[column.name] = pd.Series(part.data[column.name], cells.index).mask(cells[column.name] == "")
+                is_blank = cells[column.name].str.strip().isin(["", str(column.null).strip()])
+                if column.format.format != "A":
+                    cells[column.name] = part.data[column.name]
+                cells[column.name] = cells[column.name].mask(is_blank)
             yield RawTable(cells, {column.name: column.unit for column in part.columns})
         elif isinstance(part, fits.BinTableHDU):
             yield from_astropy(Table.read(part, unit_parse_strict="silent"))
@@ -86,17 +83,17 @@ def _hdf5(path: Path, content: bytes) -> Iterator[RawTable]:
     from astropy.table import Table
 
     with h5py.File(io.BytesIO(content)) as file:
-        names = ["/"]
+        names: list[str] = []
         file.visit(names.append)
         for name in names:
-            if isinstance(file[name], h5py.Group):  # It may hold a table as one array a column.
-                arrays = {key: array for key, array in file[name].items() if getattr(array, "ndim", 0) == 1}
-                if len({len(array) for array in arrays.values()}) == 1:
-                    columns = Table({key: array[:] for key, array in arrays.items() if not array.dtype.names})
-                    units = {key: array.attrs.get("units", array.attrs.get("unit")) for key, array in arrays.items()}
-                    yield RawTable(from_astropy(columns).cells, units)
-            elif file[name].dtype.names:
+            if isinstance(file[name], h5py.Dataset) and file[name].dtype.names:
                 yield from_astropy(Table.read(file, path=name, format="hdf5"))
+        # Without astropy, a table is written as one array a column.
+        arrays = {name: file[name] for name in file if getattr(file[name], "ndim", 0) == 1}
+        columns = {name: array[:] for name, array in arrays.items() if not array.dtype.names}
+        if len({len(column) for column in columns.values()}) == 1:
+            units = {name: str(array.attrs.get("units", array.attrs.get("unit", ""))) for name, array in arrays.items()}
+            yield RawTable(from_astropy(Table(columns)).cells, units)
 
 
 def _workbook(path: Path, content: bytes, wanted: Wanted) -> Iterator[RawTable]:

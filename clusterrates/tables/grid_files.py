@@ -1,7 +1,6 @@
 """Completeness that is stored as a matrix with its axes: a FITS image, an .npz, netCDF or HDF5."""
 
 import io
-import warnings
 import zipfile
 from pathlib import Path
 
@@ -21,9 +20,7 @@ def read_arrays(path: Path, content: bytes, image_name: str) -> Arrays:
     A FITS image that has no name of its own is called `image_name`.
     """
     arrays: Arrays = {}
-    with files.reading(path, "a grid"), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        warnings.filterwarnings("error", message=".*truncated")
+    with files.reading(path, "a grid"), files.only_truncation_warnings():
         if content.startswith(FITS):
             arrays = _fits_image(path, content, image_name)
         elif content.startswith(files.ZIP) and zipfile.ZipFile(io.BytesIO(content)).namelist()[0].endswith(".npy"):

@@ -74,7 +74,8 @@ def _from_file_or_table(source: TableSource, name: str, columns: dict[str, str])
             return _from_arrays(name, arrays, columns)
     edges = [edge for axis in _AXES for edge in _edge_columns(axis)]
     wanted = [COMPLETENESS, *(replace(column, required=False) for column in (*_AXES, *edges))]
-    raw = raw_table(source, name, {column: choices(column.name, columns, _EDGE_ALIASES) for column in wanted}, others=True)
+    headers = {column: choices(column.name, columns, _EDGE_ALIASES) for column in wanted}
+    raw = raw_table(source, name, headers, others=True)
     return _from_table(name, _unstacked(raw, columns), columns)
 
 

@@ -1,6 +1,5 @@
 """The one reader of input tables: a file or a table in memory in, the schema's names, kinds and units out."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
@@ -55,7 +54,8 @@ def read_table(
             f"{name}: `columns` maps {unknown[0]!r}, which is not a column of {schema.name}. "
             f'Write OURS = "THE FILE\'S HEADER", with OURS one of {", ".join(wanted)}.'
         )
-    raw = raw_table(source, name, {column: choices(ours, columns, aliases) for ours, column in wanted.items()}, keep_others)
+    headers = {column: choices(ours, columns, aliases) for ours, column in wanted.items()}
+    raw = raw_table(source, name, headers, keep_others)
     found = find_columns(name, list(raw.cells), list(wanted.values()), columns, aliases)
     if is_path(source) and raw.cells.empty:
         raise InputError(f"{name} has a header and no rows. Copy or download it again.")
@@ -81,20 +81,16 @@ def read_ids(path: Path, column: Column, aliases: Aliases | None = None, spell_i
     """A list of star or event ids, one a line with or without a header, or that column of a table."""
     names = choices(column.name, {}, aliases or {})
     content = files.read_content(path)
-    tables = read_tables(path, content, Wanted({spelling(name): column.kind for name in names}))
+    tables = read_tables(path, content, Wanted({spelling(name): column.kind for name in names}, others=True))
     named = [(table, header) for table in tables for header in matching(list(table.cells), names)]
+    is_one_column = len(tables) == 1 and len(tables[0].cells.columns) == 1
     if len(named) == 1:
         raw, header = named[0]
-    elif len(tables) != 1 or len(tables[0].cells.columns) != 1:
+    elif not is_one_column:
         raise InputError(f"{path}: expected one id a line, or one column {' or '.join(names)}. Remove the rest.")
-    elif len(tables[0].cells):
-        raw, header = tables[0], tables[0].cells.columns[0]
     else:
-        lines = text.split_lines(path, content)
-        cells = lines[~text.is_note(lines)]
-        has_header = [bool(re.search(r"\d", line)) for line in cells.iloc[:2]] == [False, True]
-        header = column.name
-        raw = RawTable(cells.iloc[int(has_header) :].str.strip('"').to_frame(header))
+        raw = tables[0] if len(tables[0].cells) else text.read_list(path, content)
+        header = raw.cells.columns[0]
     return _convert(str(path), raw, header, column, spell_ids=spell_ids)
 
 
@@ -109,7 +105,10 @@ def source_name(source: TableSource, content: str) -> str:
 
 
 def raw_table(source: TableSource, name: str, wanted: Mapping[Column, Sequence[str]], others: bool) -> RawTable:
-    """The source's cells. Of a file's several tables, the one that has all the required columns."""
+    """The source's cells. Of a file's several tables, the one that has all the required columns.
+
+    `wanted` gives the headers that each column may have. Unless `others` is set, the rest may be left unread.
+    """
     if isinstance(source, RawTable):
         return source
     if isinstance(source, pd.DataFrame):
@@ -144,7 +143,7 @@ def _convert(
     try:
         converted = values.convert(cells, column.kind, decimal_comma)
         if column.kind == "number":
-            converted *= units.column_scale(name, header, raw.unit(header), column.unit)
+            converted = converted * units.column_scale(name, header, raw.unit(header), column.unit)
         if column.kind in ("number", "integer") and check_ranges:
             fix = "Correct it or its unit" + (", or leave it empty if it is unknown" if column.kind == "number" else "")
             values.require(~column.out_of_range(converted), column.allowed, fix)

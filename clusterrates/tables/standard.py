@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from clusterrates.tables.schema import RATIO, Column, Schema
 
-# Transit durations, in hours, at which a star's noise is tabulated.
+# Transit durations, in hours, of the star table's columns of noise, cdpp_01p5 to cdpp_15p0.
 DURATIONS = (1.5, 2.0, 2.5, 3.0, 3.5, 4.5, 5.0, 6.0, 7.5, 9.0, 10.5, 12.0, 12.5, 15.0)
 CDPP = tuple(f"cdpp_{hours:04.1f}".replace(".", "p") for hours in DURATIONS)
 LIMB_DARKENING = tuple(f"limb_darkening_{order}" for order in (1, 2, 3, 4))

@@ -37,6 +37,14 @@ def read_text(path: Path, content: bytes, wanted: Wanted) -> list[RawTable]:
     return [_delimited(path, lines.loc[start : end - 1], wanted) for start, end in bounds]
 
 
+def read_list(path: Path, content: bytes) -> RawTable:
+    """One id a line, perhaps under a title with no digits. Words that follow an id such as 757450-1 are remarks."""
+    lines = split_lines(path, content)
+    ids = lines[~_is_note(lines)].str.strip('"').str.replace(r"^\s*(\d+-\d+)\s[^-]*$", r"\1", regex=True)
+    has_title = [bool(re.search(r"\d", line)) for line in ids.iloc[:2]] == [False, True]
+    return RawTable(ids.iloc[1 if has_title else 0 :].to_frame("id"))
+
+
 def split_lines(path: Path, content: bytes) -> pd.Series:
     """The lines that are not blank. Bytes that are not UTF-8 matter only in cells that are used."""
     if b"\0" in content:
@@ -53,11 +61,6 @@ def split_lines(path: Path, content: bytes) -> pd.Series:
     return lines
 
 
-def is_note(lines: pd.Series) -> pd.Series:
-    """Whether each line starts with #."""
-    return lines.str.contains("^ *#")
-
-
 def check_last_row(path: Path, content: bytes, lines: pd.Series) -> None:
     """Refuse a table of fixed width whose last line is unfinished and short."""
     *_, before, last = ["", *lines.iloc[-2:]]
@@ -70,20 +73,21 @@ def _delimited(path: Path, lines: pd.Series, wanted: Wanted) -> RawTable:
     if not any(spelling(header) in wanted.kinds for header in headers):
         return RawTable(pd.DataFrame(columns=headers))
     above = lines.loc[: header_line - 1]
-    for number, title in above[~is_note(above)].items():
+    for number, title in above[~_is_note(above)].items():
         cells = _cells(title, delimiter)
         if len(cells) == len(headers) and 2 * _count_numbers(cells) >= len(cells):
             raise InputError(f"{path}, line {number}: data stand above the header on line {header_line}. Move it up.")
     rows = _without_notes(path, lines.loc[header_line + 1 :], headers, delimiter, wanted)
 
-    # The Exoplanet Archive gives units in notes. Others give them under the header, and VizieR adds a rule of dashes.
+    # The Exoplanet Archive gives units in notes.
     declared = dict(re.findall(r"(?m)^# COLUMN (\S+):.*\[(.*)\][\s,]*$", "\n".join(above)))
     first, second = (_cells(row, delimiter) for row in [*rows.iloc[:2], "", ""][:2])
-    has_units = len(first) == len(headers) and not _count_numbers(first)
-    if has_units and (any(map(units.is_known, first)) or _is_rule(second)):
-        declared |= dict(zip(headers, first, strict=True))
-        rows = rows.iloc[1 + _is_rule(second) :]
-    elif _is_rule(first):
+    may_be_units = len(first) == len(headers) and not any(re.fullmatch(r"-?[\d.,]+", cell) for cell in first)
+    if may_be_units and _is_rule(second):  # VizieR, whose square brackets mean the logarithm of a unit
+        declared |= zip(headers, [re.sub(r"^\[(.+)\]$", r"dex(\1)", unit) for unit in first], strict=True)
+        rows = rows.iloc[2:]
+    elif may_be_units and (_is_rule(first) or any(map(units.is_known, first))):
+        declared |= zip(headers, first, strict=True)
         rows = rows.iloc[1:]
     if delimiter == "&":
         rows = rows.str.rstrip("\\ \t")
@@ -92,7 +96,7 @@ def _delimited(path: Path, lines: pd.Series, wanted: Wanted) -> RawTable:
 
 def _find_header(lines: pd.Series, wanted: Wanted) -> tuple[int, str, list[str]]:
     """The number, delimiter and cells of the line that names the most columns. numpy writes its header as a note."""
-    plain = lines.index[~is_note(lines)]
+    plain = lines.index[~_is_note(lines)]
     opening = lines.loc[: plain[0] - 1] if len(plain) else lines
     last_note = opening.index[opening.str.strip("# ") != ""][-1:]
     ranked = []
@@ -115,7 +119,7 @@ def _without_notes(path: Path, lines: pd.Series, headers: list[str], delimiter: 
     def shape(line: str) -> str:
         return re.sub(r"[^\W\d]+", "a", re.sub(r"[\d.]+", "0", _cells(line, delimiter)[0]))
 
-    is_row = ~is_note(lines)
+    is_row = ~_is_note(lines)
     plain = lines[is_row]
     for number, line in lines[~is_row].items():
         cells = _cells(line, delimiter)
@@ -132,7 +136,7 @@ def _without_notes(path: Path, lines: pd.Series, headers: list[str], delimiter: 
 
 
 def _ipac(path: Path, lines: pd.Series, wanted: Wanted) -> RawTable:
-    """Cut here, since astropy took 4 to 10 times as long on the Kepler tables. Their `nrows` may be wrong."""
+    """Cut here, since astropy took 5 to 8 times as long on the Kepler tables. Their `nrows` may be wrong."""
     heading = [line.rstrip() for line in lines[lines.str.startswith("|")]]
     if len(heading) > 4 or len({line.count("|") for line in heading}) > 1:
         raise InputError(f"{path}: expected up to four IPAC header lines with the same columns. Correct the | lines.")
@@ -163,7 +167,7 @@ def _ipac(path: Path, lines: pd.Series, wanted: Wanted) -> RawTable:
 def _robovetter_output(path: Path, lines: pd.Series, wanted: Wanted) -> RawTable:
     """Its header is "#1:TCE 2:...". A row with no minor flags lacks the last cell."""
     headers = [name.strip() for name in re.split(r"\d+:", lines.iloc[0])[1:]]
-    rows = lines[~is_note(lines)]
+    rows = lines[~_is_note(lines)]
     is_short = rows.str.strip().str.split().list.len() == len(headers) - 1
     return RawTable(_split_rows(path, rows.mask(is_short, rows + ' ""'), headers, " ", wanted))
 
@@ -172,6 +176,10 @@ def _cells(line: str, delimiter: str) -> list[str]:
     line = line[:100_000].lstrip("# ").rstrip(" \\")
     line = " ".join(line.split()) if delimiter == " " else line
     return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))] or [""]
+
+
+def _is_note(lines: pd.Series) -> pd.Series:
+    return lines.str.contains("^ *#")
 
 
 def _count_numbers(cells: list[str]) -> int:
@@ -191,12 +199,15 @@ def _split_rows(path: Path, rows: pd.Series, headers: list[str], delimiter: str,
     body = compute.binary_join(pa.ListArray.from_arrays([0, len(texts)], texts), "\n")[0].as_buffer()
     names = [str(position) for position in range(len(headers))]
     included = [name if wanted.needs(header) else "absent" for name, header in zip(names, headers, strict=True)]
+    as_text = arrow_csv.ConvertOptions(
+        column_types=dict.fromkeys(names, pa.string()), include_columns=included, include_missing_columns=True
+    )
     try:
         table = arrow_csv.read_csv(
             pa.BufferReader(body or b"\n"),
             arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(body) + 2),
             arrow_csv.ParseOptions(delimiter=delimiter, newlines_in_values=True),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), include_columns=included, include_missing_columns=True),
+            as_text,
         )
     except pa.ArrowInvalid as error:
         ragged = re.search(r"Row #(\d+): Expected \d+ columns, got (\d+): (.{0,60})", str(error))

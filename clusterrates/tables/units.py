@@ -43,21 +43,19 @@ def column_scale(source: str, header: str, declared: str, expected: str) -> floa
 
 def _scale(declared: str, expected: str) -> float | None:
     """The factor from one unit to the other, or None if there is none."""
-    expected = _name(expected)
-    # CDS writes the logarithm of a unit in square brackets.
-    is_logarithm = declared.startswith(("[", "log", "dex")) and is_known(declared)
-    if body := _BODIES.get(_name(declared).casefold()):
-        declared = body + ("Mass" if expected.endswith("Mass") else "Rad")
     declared = _name(declared)
-    if declared == "" or (declared == expected and (expected.startswith("dex") or not is_logarithm)):
+    expected = _name(expected)
+    if declared in ("", expected):
         return 1.0
     if expected in ("", RATIO):
         if declared in ("%", "0.01"):  # FITS writes a percentage as a factor.
             return 0.01
         is_factor = re.fullmatch(r"0\.0*1|10+|1e[-+]\d\d", declared)
-        has_dimension = is_known(declared) or declared.startswith(("dex", "1e"))
+        has_dimension = is_known(declared) or declared.startswith("dex")
         return None if is_factor or (expected == RATIO and has_dimension) else 1.0
-    if is_logarithm or re.search("dex|mag|dB", declared + expected):  # No factor turns a logarithm into its argument.
+    if declared.casefold() in _BODIES:
+        declared = _BODIES[declared.casefold()] + ("Mass" if expected.endswith("Mass") else "Rad")
+    if re.search("dex|mag|dB", declared + expected):  # No factor turns a logarithm into its argument.
         return None
     from astropy import units
 

@@ -38,9 +38,9 @@ def require(good: Array, expected: str, fix: str) -> None:
 
 
 def convert(cells: pd.Series, kind: Kind, decimal_comma: bool = False) -> Array:
-    """A new array of the cells' values. `decimal_comma` says that the table writes 1.5 as 1,5."""
+    """The cells' values. `decimal_comma` says that the table writes 1.5 as 1,5."""
     if kind == "number" and cells.dtype.kind in "biuf":
-        return cells.to_numpy(float, na_value=np.nan, copy=True)
+        return cells.to_numpy(float, na_value=np.nan)
     if kind == "integer" and cells.dtype.kind == "f":
         return _whole(cells.to_numpy(na_value=np.nan))
     words = _words(cells)

@@ -1,7 +1,6 @@
 """The Robovetter's input table, under NASA's column names."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,7 @@ import pandas as pd
 from clusterrates.arrays import Array
 from clusterrates.errors import InputError
 from clusterrates.kepler.columns import ID_ALIASES, padded_event_ids
-from clusterrates.tables.reader import read_table
+from clusterrates.tables.reader import TableSource, read_table, source_name
 from clusterrates.tables.schema import Column, Schema
 from clusterrates.tables.standard import EVENT_ID, PERIOD, STAR_ID
 
@@ -55,16 +54,17 @@ METRICS = Schema(
 _ALIASES = {**ID_ALIASES, "planet_number": ("pn",)}
 
 
-def read_metrics(path: str | Path, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
-    """Read a Robovetter input table. `columns` gives the file's own header for any of our columns."""
-    metrics = read_table(Path(path), METRICS, columns=columns, aliases=_ALIASES, spell_ids=padded_event_ids)
-    checked_values(metrics, source=str(path))
+def read_metrics(path: TableSource, columns: Mapping[str, str] | None = None) -> pd.DataFrame:
+    """A Robovetter input table, from a file or from memory. `columns` gives its own header for any of our columns."""
+    metrics = read_table(path, METRICS, columns=columns, aliases=_ALIASES, spell_ids=padded_event_ids)
+    checked_values(metrics, source_name(path, METRICS.name))
     return metrics
 
 
 def checked_values(metrics: pd.DataFrame, source: str = "the Robovetter metrics") -> dict[str, Array]:
-    """Every numeric column as an array. A blank would pass each test that it meets, so none is allowed."""
-    if missing := [name for name in METRICS.required if name not in metrics.columns]:
+    """Every numeric column as an array, one value an event. A blank would pass each test, so none is allowed."""
+    missing = [name for name in METRICS.required if name not in metrics.columns]
+    if missing:
         raise InputError(f"{source}: missing the columns {', '.join(missing)}")
     values = {}
     for column in METRICS.columns:
@@ -84,23 +84,21 @@ def checked_values(metrics: pd.DataFrame, source: str = "the Robovetter metrics"
 
 
 def _numbers(series: pd.Series, source: str) -> Array:
+    """The column as it is if it holds flags, integers or doubles, and otherwise as doubles."""
     numbers = series.to_numpy()
-    if numbers.dtype.kind in "bi":
+    if numbers.dtype.kind in "bi" or numbers.dtype == float:
         return numbers
     try:
-        return series.to_numpy(dtype=float, na_value=np.nan) if numbers.dtype != float else numbers
+        return series.to_numpy(dtype=float, na_value=np.nan)
     except (TypeError, ValueError) as error:
         raise InputError(f"{source}: expected numbers in column {series.name}: {error}") from None
 
 
 def _validity(numbers: Array, column: Column) -> tuple[Array, str]:
+    """Whether each value is allowed, and what is allowed in words."""
     if column.kind == "flag":
-        return numbers == numbers.astype(bool), "0 or 1"
-    valid, expected = np.isfinite(numbers), "a finite number"
+        return (numbers == 0) | (numbers == 1), "0 or 1"
+    valid = ~np.isnan(numbers) & ~column.out_of_range(numbers)
     if column.kind == "integer":
-        valid, expected = valid & (numbers == np.floor(numbers)), "a whole number"
-    if column.positive:
-        return valid & (numbers > 0), f"{expected} above 0"
-    if np.isfinite(column.low):
-        return valid & (numbers >= column.low), f"{expected} of at least {column.low}"
-    return valid, expected
+        return valid & (numbers == np.floor(numbers)), column.allowed.replace("finite", "whole")
+    return valid, column.allowed
