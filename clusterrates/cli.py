@@ -6,19 +6,21 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Sequence
 from io import TextIOWrapper
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import Any
 
 from clusterrates.errors import ClusterratesError, InputError
 from clusterrates.workflow.interrupts import Stopped
 
-if TYPE_CHECKING:
-    from clusterrates.config.settings import Config
+_CONFIG_HELP = "a TOML file, or a built-in config: simulated, bryson2020, kepler-dr25"
+_STATUS_AFTER_CTRL_C = 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Carry out a command, by default the process's own. The exit status is 2 for bad input, and 1 for other errors."""
     options = _parser().parse_args(arguments)
-    # A batch job's locale may not hold the letters of a title or a name.
-    cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
+    if isinstance(sys.stdout, TextIOWrapper):
+        # A batch job's locale may not hold the letters of a title or a name.
+        sys.stdout.reconfigure(errors="backslashreplace")
     if arguments is None:
         # The process is ours, and Dask's threads may still log a line or two after their cluster is closed.
         logging.disable(logging.INFO)
@@ -29,17 +31,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2 if isinstance(error, InputError) else 1
     except (KeyboardInterrupt, Stopped) as stop:
         print("clusterrates: interrupted. The same command continues from here.", file=sys.stderr)
-        return stop.status if isinstance(stop, Stopped) else 130
+        return stop.status if isinstance(stop, Stopped) else _STATUS_AFTER_CTRL_C
     return 0
-
-
-def _at_least(least: int) -> Callable[[str], int]:
-    def whole_number(text: str) -> int:
-        if not text.isdecimal() or int(text) < least:
-            raise ArgumentTypeError(f"expected a whole number of at least {least}, got {text!r}")
-        return int(text)
-
-    return whole_number
 
 
 def _parser() -> ArgumentParser:
@@ -53,30 +46,13 @@ def _parser() -> ArgumentParser:
         added.set_defaults(command=function)
         return added
 
-    run, calibrate, vet, fetch, report, status, init = map(
-        command, (_run, _calibrate, _vet, _fetch, _report, _status, _init)
-    )
-    config_help = "a TOML file, or a built-in config: simulated, bryson2020, kepler-dr25"
-    for each in (run, calibrate):
-        each.add_argument("config", nargs="?", metavar="CONFIG", help=f"{config_help} (default: simulated)")
-        each.add_argument("--out", required=True, type=Path, metavar="DIR", help="the folder for the results")
-        each.add_argument(
-            "--cluster",
-            default="local",
-            metavar="local|PROFILE|ADDRESS",
-            help="this machine (the default), a SLURM profile (TOML file, slurm, allocation) or a running scheduler",
-        )
-        each.add_argument("--seed", type=_at_least(0), metavar="N", help="replaces the config's seed")
-    for each in (run, calibrate, report):
-        each.add_argument(
-            "--workers", type=_at_least(1), metavar="N", help="worker processes (default: one a core, or the profile's)"
-        )
-        each.add_argument("--quiet", action="store_true", help="print only errors")
-    for each in (run, fetch):
-        each.add_argument("--data", type=Path, default=Path(), metavar="DIR", help="what the config's paths start from")
-    for each in (report, status):
-        each.add_argument("out", type=Path, metavar="DIR", help="a run's output folder")
+    run = command(_run)
+    _add_analysis_options(run)
+    _add_data_option(run)
     run.add_argument("--dry-run", action="store_true", help="print the job script and what would be computed")
+
+    calibrate = command(_calibrate)
+    _add_analysis_options(calibrate)
     calibrate.add_argument("--surveys", type=_at_least(2), default=400, metavar="N", help="seeds 1 to N (default: 400)")
     calibrate.add_argument(
         "--pool", type=_at_least(1), default=24, metavar="N", help="vetting fits to share (default: 24)"
@@ -84,6 +60,8 @@ def _parser() -> ArgumentParser:
     calibrate.add_argument("--score-cuts", type=float, nargs="+", default=[0.0], metavar="CUT", help="(default: 0)")
     calibrate.add_argument("--corrected-only", action="store_true", help="skip the fits without reliability correction")
     calibrate.add_argument("--abc", action="store_true", help="fit by ABC as well")
+
+    vet = command(_vet)
     vet.add_argument("input", type=Path, metavar="INPUT", help="a table of Robovetter metrics")
     vet.add_argument(
         "--thresholds",
@@ -94,48 +72,84 @@ def _parser() -> ArgumentParser:
     vet.add_argument("--draws", type=_at_least(1), default=10_000, metavar="N", help="for scores (default: 10000)")
     vet.add_argument("--seed", type=_at_least(0), default=1, metavar="N", help="for scores (default: 1)")
     vet.add_argument("--out", required=True, type=Path, metavar="FILE", help="written in NASA's layout")
-    fetch.add_argument("config", metavar="CONFIG", help=config_help)
-    init.add_argument("file", nargs="?", type=Path, default=Path("clusterrates.toml"), metavar="FILE")
+
+    fetch = command(_fetch)
+    fetch.add_argument("config", metavar="CONFIG", help=_CONFIG_HELP)
+    _add_data_option(fetch)
+
+    report = command(_report)
+    report.add_argument("out", type=Path, metavar="DIR", help="a run's output folder")
+    _add_worker_options(report)
+
+    command(_status).add_argument("out", type=Path, metavar="DIR", help="a run's output folder")
+    command(_init).add_argument("file", nargs="?", type=Path, default=Path("clusterrates.toml"), metavar="FILE")
     return parser
 
 
-def _checked(options: Namespace) -> "Config":
-    """The config. It and the cluster are checked before the slow imports."""
+def _add_analysis_options(parser: ArgumentParser) -> None:
+    parser.add_argument("config", nargs="?", metavar="CONFIG", help=f"{_CONFIG_HELP} (default: simulated)")
+    parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="the folder for the results")
+    parser.add_argument("--replace", action="store_true", help="replace the results of another analysis in that folder")
+    parser.add_argument(
+        "--cluster",
+        default="local",
+        metavar="local|PROFILE|ADDRESS",
+        help="this machine (the default), a SLURM profile (TOML file, slurm, allocation) or a running scheduler",
+    )
+    parser.add_argument("--seed", type=_at_least(0), metavar="N", help="replaces the config's seed")
+    _add_worker_options(parser)
+
+
+def _add_worker_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--workers", type=_at_least(1), metavar="N", help="worker processes (default: one a core, or the profile's)"
+    )
+    parser.add_argument("--quiet", action="store_true", help="print only errors")
+
+
+def _add_data_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--data", type=Path, default=Path(), metavar="DIR", help="what the config's paths start from")
+
+
+def _at_least(least: int) -> Callable[[str], int]:
+    def whole_number(text: str) -> int:
+        if not text.isdecimal() or int(text) < least:
+            raise ArgumentTypeError(f"expected a whole number of at least {least}, got {text!r}")
+        return int(text)
+
+    return whole_number
+
+
+def _analysis_arguments(options: Namespace, *others: str) -> dict[str, Any]:
+    """The arguments that analyses share, and these others. The config and cluster are checked before slow imports."""
     from clusterrates.config.files import load_config
     from clusterrates.workflow.profile import read_cluster
 
-    config = load_config(options.config, seed=options.seed)
+    load_config(options.config, seed=options.seed)
     read_cluster(options.cluster, options.workers)
-    return config
+    names = ("config", "out", "cluster", "workers", "seed", "replace", *others)
+    return {name: getattr(options, name) for name in names}
 
 
 def _run(options: Namespace) -> None:
     """Run an analysis, or continue one."""
-    config = _checked(options)
+    arguments = _analysis_arguments(options, "data")
     if options.dry_run:
         from clusterrates.workflow.status import dry_run
 
-        print(dry_run(config, options.out, options.data, options.cluster, options.workers))
-        return
-    from clusterrates.workflow.driver import run
+        print(dry_run(**arguments))
+    else:
+        from clusterrates.workflow.driver import run
 
-    run(
-        config,
-        out=options.out,
-        data=options.data,
-        cluster=options.cluster,
-        workers=options.workers,
-        quiet=options.quiet,
-    )
+        run(**arguments, quiet=options.quiet)
 
 
 def _calibrate(options: Namespace) -> None:
     """Simulate and fit many surveys, and report bias and coverage."""
-    config = _checked(options)
+    arguments = _analysis_arguments(options, "surveys", "pool", "score_cuts", "abc", "corrected_only", "quiet")
     from clusterrates.workflow.calibration import calibrate
 
-    names = ("out", "surveys", "pool", "score_cuts", "abc", "corrected_only", "cluster", "workers", "quiet")
-    calibrate(config, **{name: getattr(options, name) for name in names})
+    calibrate(**arguments)
 
 
 def _vet(options: Namespace) -> None:
@@ -158,10 +172,10 @@ def _fetch(options: Namespace) -> None:
     from clusterrates.config.files import load_config
 
     config = load_config(options.config)
-    from clusterrates.workflow.driver import read_inputs
+    from clusterrates.workflow.driver import describe, plan_run
 
-    survey = read_inputs(config, options.data, quiet=False)
-    print(f"All {len(survey.ledger.hashes)} input files are in {options.data}, and can be read.")
+    run, _ = describe(plan_run(config, options.data, quiet=False), {})
+    print(f"All {len(run.record['input_hashes'])} input files are in {options.data}, and can be read.")
 
 
 def _report(options: Namespace) -> None:

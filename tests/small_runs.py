@@ -29,16 +29,23 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 runpy.run_module("clusterrates", run_name="__main__")
 """
 
-# An estimator that holds its worker while a file named `hold` exists, so that a test can strike in mid-task.
+# With GATE_FOLDER set, an estimator that holds its worker while a file named `hold` exists, so that a test can strike
+# in mid-task. Otherwise one that only computes, so that its results are reused.
 GATE = """
 import os, pathlib, time
 
-def gate(*arguments, **keywords):
-    if flags := os.environ.get("GATE_FOLDER"):
-        (pathlib.Path(flags) / f"held-{os.getpid()}").touch()
-        while (pathlib.Path(flags) / "hold").exists():
-            time.sleep(0.02)
+FLAGS = os.environ.get("GATE_FOLDER")
+
+def at_once(*arguments):
     return {"F1": [0.25, 0.5, 0.75] * 400}
+
+def when_let_through(*arguments):
+    (pathlib.Path(FLAGS) / f"held-{os.getpid()}").touch()
+    while (pathlib.Path(FLAGS) / "hold").exists():
+        time.sleep(0.02)
+    return at_once()
+
+gate = when_let_through if FLAGS else at_once
 """
 
 
@@ -150,7 +157,13 @@ class Analysis(NamedTuple):
         return clusterrates.run(self.config, data=self.data, out=out, **options)
 
     def copy_to(self, folder):
-        return Analysis(self.config, *(shutil.copytree(path, folder / path.name) for path in (self.data, self.out)))
+        data, out = (shutil.copytree(path, folder / path.name) for path in (self.data, self.out))
+        return Analysis(data / self.config.name, data, out)
+
+    def edit(self, old, new, file="config.toml"):
+        text = (self.data / file).read_text()
+        assert old in text
+        (self.data / file).write_text(text.replace(old, new))
 
 
 def not_yet_run(folder):
@@ -170,6 +183,11 @@ def stamps(out):
     """When each dataset was written."""
     store = Store(out / "results.zarr")
     return {name: (store.path / name / "zarr.json").stat().st_mtime_ns for name in store.names()}
+
+
+def contents(out):
+    """Every file of an output folder."""
+    return {path.relative_to(out): path.read_bytes() for path in out.rglob("*") if path.is_file()}
 
 
 def is_gone(process):
@@ -200,6 +218,16 @@ def assert_tuned(pid):
 @pytest.fixture
 def analysis(tmp_path_factory):
     return undisturbed(tmp_path_factory.getbasetemp())
+
+
+@pytest.fixture
+def tables_only(monkeypatch):
+    """Runs in this process write their tables, and skip the figures and page, which take most of their time."""
+
+    def report_files(results, _):
+        return {f"tables/{name}.csv": table.to_csv().encode() for name, table in results.tables.items()}
+
+    monkeypatch.setattr("clusterrates.workflow.driver._report_files", report_files)
 
 
 @pytest.fixture

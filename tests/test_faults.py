@@ -11,6 +11,7 @@ import pytest
 import small_runs
 from small_runs import assert_refuses_strangers, assert_tuned, is_gone, listening, stamps, started, tables, wait_for
 
+from clusterrates import open_results
 from clusterrates.errors import StoreError
 from clusterrates.store.groups import Store
 from clusterrates.workflow.status import status
@@ -18,16 +19,9 @@ from clusterrates.workflow.status import status
 analysis, gate = small_runs.analysis, small_runs.gate
 
 
-def without_estimates(analysis, folder):
-    """The finished run less the steps that pass the gate, so that a run gets there at once."""
-    out = analysis.copy_to(folder).out
-    for name in ("results.zarr/estimators", "tables"):
-        shutil.rmtree(out / name)
-    return out
-
-
 def test_a_run_outlives_its_workers_and_keeps_others_out(analysis, gate, tmp_path):
-    out = without_estimates(analysis, tmp_path)
+    # Only the steps that pass the gate are new, so the run gets there at once.
+    out = analysis.copy_to(tmp_path).out
     with started([*analysis.arguments, "--workers", 2], out, **gate.environment) as run:
         wait_for(lambda: len(gate.held()) == 2, run)
         assert "A run is going" in status(out)
@@ -42,6 +36,7 @@ def test_a_run_outlives_its_workers_and_keeps_others_out(analysis, gate, tmp_pat
         for pid in gate.held():
             assert_tuned(pid)
             os.kill(pid, signal.SIGKILL)
+        shutil.rmtree(out / "tables")
         gate.open()
         run.finish()
     assert tables(out) == tables(analysis.out)
@@ -49,7 +44,8 @@ def test_a_run_outlives_its_workers_and_keeps_others_out(analysis, gate, tmp_pat
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_in_mid_task_is_quiet_and_leaves_nothing_running(analysis, gate, tmp_path, number):
-    out = without_estimates(analysis, tmp_path)
+    # Only the steps that pass the gate are new, so the run gets there at once.
+    out = analysis.copy_to(tmp_path).out
     with started([*analysis.arguments, "--workers", 1], out, **gate.environment) as run:
         wait_for(gate.held, run)
         workers = run.children()
@@ -58,6 +54,8 @@ def test_an_interrupt_in_mid_task_is_quiet_and_leaves_nothing_running(analysis, 
         assert "interrupted" in run.finish(128 + number)
     assert all(map(is_gone, workers))
     assert "is unfinished" in status(out)
+    assert stamps(out) == stamps(analysis.out)
+    assert open_results(out).rates.equals(open_results(analysis.out).rates)
 
 
 def test_a_driver_killed_again_and_again(analysis, client, tmp_path):
@@ -76,9 +74,9 @@ def test_a_driver_killed_again_and_again(analysis, client, tmp_path):
         assert "is going" not in status(out)
         return len(store.names())
 
-    # As the store is made, as the run's record is written, as the cluster starts, among the steps, and in the report.
-    moments = [lambda _: True, lambda _: store.names(), lambda _: True]
-    moments += [lambda stored: len(store.names()) >= min(stored + 1, everything)] * 6
+    # As the store is made, as the cluster starts, among the steps, and in the report.
+    moments = [lambda _: True, lambda _: any(out.glob(".*.pending/*"))]
+    moments += [lambda stored: len(store.names()) >= min(stored + 1, everything)] * 4
     moments += [lambda _: len(store.names()) == everything]
     progress = [kill_when(moment) for moment in moments]
     assert len(set(progress)) >= 5
@@ -86,7 +84,7 @@ def test_a_driver_killed_again_and_again(analysis, client, tmp_path):
     analysis.run(out, client=client, quiet=True)
     assert stamps(out) == kept
     assert tables(out) == tables(analysis.out)
-    assert not list(out.glob(".*.partial"))
+    assert {path.name for path in out.glob(".*")} == {".clusterrates-files.json"}
 
 
 @pytest.fixture

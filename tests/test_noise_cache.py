@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from archive_layouts import HOURS, fits_file, for_star
-from dask.base import tokenize
-from loopback import go_direct, mirrors, no_network, serving
+from loopback import go_direct, mirrors, serving
 
 from clusterrates.config.settings import Config
 from clusterrates.errors import StoreError
 from clusterrates.kepler import noise_cache
 from clusterrates.kepler.noise_files import FitsFiles
 from clusterrates.kepler.noise_tables import file_names
+from clusterrates.workflow.keys import key_of
 
 PERIOD = np.linspace(1, 700, 1400)
 
@@ -71,21 +71,23 @@ def test_files_are_read_once_and_the_cache_outlives_them(tmp_path, reads):
     first = prepare(tmp_path, [4, 1, 3])
     second = prepare(tmp_path, [1, 2, 3])
     assert sorted(reads) == [1, 2, 3, 4]
-    assert tokenize(first.source([1, 3])) == tokenize(second.source([3, 1])) != tokenize(second.source([1, 2]))
+    assert key_of(first.source([1, 3])) == key_of(second.source([3, 1])) != key_of(second.source([1, 2]))
     shutil.rmtree(tmp_path / "fits")
     last = prepare(tmp_path, [1, 2, 3, 4, 5])
     assert list(last.problems) == [5] and "kplr000000005_dr25_window.fits not found" in last.problems[5]
     assert_serves(last, {4: 4, 5: np.nan, 2: 2, 3: 3, 1: 1})
 
 
-def test_a_replaced_file_is_read_again_and_changes_the_token(tmp_path):
+def test_a_replaced_file_is_read_again_and_changes_the_key(tmp_path):
     put(tmp_path, 1, 2)
     before = prepare(tmp_path, [1, 2])
     put(tmp_path, 2, scale=7)
     after = prepare(tmp_path, [1, 2])
     assert_serves(after, {1: 1, 2: 7})
-    assert tokenize(before.source([1])) == tokenize(after.source([1]))
-    assert tokenize(before.source([1, 2])) != tokenize(after.source([1, 2]))
+    index = after.store.load("index")
+    assert len(set(index["block"].to_numpy())) == 2
+    assert key_of(before.source([1])) == key_of(after.source([1]))
+    assert key_of(before.source([1, 2])) != key_of(after.source([1, 2]))
 
 
 def test_files_may_be_nested_and_gzipped(tmp_path):
@@ -170,9 +172,3 @@ def test_downloads_are_retried_and_only_the_cache_is_kept(tmp_path):
         assert_serves(prepare(tmp_path, [1, 2, 3, 4], server.url), {1: 1, 2: 2, 3: 3, 4: 4})
     assert server.requests == dict.fromkeys(file_names(4), 1)
     assert {path.name for path in tmp_path.rglob("*.fits")} == set(file_names(1))
-
-
-def test_without_a_network_it_gives_up_early(tmp_path):
-    with no_network() as url:
-        problems = prepare(tmp_path, range(1, 101), url).problems
-    assert "did not answer" in problems[1] and "had stopped answering" in problems[100]

@@ -6,12 +6,10 @@ from small_runs import stamps, tables, write_catalog
 
 import clusterrates
 from clusterrates.cli import main
-from clusterrates.workflow.driver import read_inputs
+from clusterrates.workflow.driver import describe, plan_run
 from clusterrates.workflow.local import LocalWorkers
-from clusterrates.workflow.plan import Plan
-from clusterrates.workflow.record import make_record
 
-analysis = small_runs.analysis
+analysis, tables_only = small_runs.analysis, small_runs.tables_only
 
 SIMULATED = {
     "simulation": {"stars": 25_000},
@@ -37,7 +35,7 @@ def test_a_rerun_starts_no_workers_and_writes_nothing(analysis, monkeypatch, cap
     assert files() == before
 
 
-def test_a_changed_catalog_recomputes_only_what_depends_on_it(analysis, client, tmp_path, capsys):
+def test_a_changed_catalog_recomputes_only_what_depends_on_it(analysis, client, tables_only, tmp_path, capsys):
     copy = analysis.copy_to(tmp_path)
     before = stamps(copy.out)
     write_catalog(copy.data, "second", seed=7)
@@ -47,14 +45,16 @@ def test_a_changed_catalog_recomputes_only_what_depends_on_it(analysis, client, 
     assert stamps(copy.out) == before
     copy.run(copy.out, client=client, quiet=True)
     assert rewritten(before, copy.out) == expected | {"run"}
-    assert tables(copy.out)["rates.csv"] != tables(analysis.out)["rates.csv"]
+    old, new = (clusterrates.open_results(out) for out in (analysis.out, copy.out))
+    assert new.posterior("first").equals(old.posterior("first"))
+    assert not new.posterior("second").equals(old.posterior("second"))
 
 
 def test_changed_thresholds_leave_the_stars_and_other_catalogs_alone():
     def keys(thresholds):
         config = SIMULATED | {"catalogs": SIMULATED["catalogs"] | {"mine": {"thresholds": thresholds}}}
-        survey = read_inputs(clusterrates.load_config(config), ".", quiet=True)
-        return make_record(Plan(survey).add_everything())["keys"]
+        run, _ = describe(plan_run(clusterrates.load_config(config), ".", quiet=True), {})
+        return run.keys
 
     before, after = keys("high_reliability"), keys("high_completeness")
     changed = {name for name in before if before[name] != after[name]}
@@ -81,7 +81,7 @@ def test_damaged_results_are_computed_again(analysis, client, tmp_path, capsys):
     assert tables(out) == tables(analysis.out)
 
 
-def test_one_worker_and_two_give_the_same_tables(client, tmp_path):
+def test_one_worker_and_two_give_the_same_tables(client, tables_only, tmp_path):
     clusterrates.run(SIMULATED, out=tmp_path / "one", workers=1, quiet=True)
     clusterrates.run(SIMULATED, out=tmp_path / "two", client=client, quiet=True)
     assert "abc," in tables(tmp_path / "one")["rates.csv"]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -28,14 +28,25 @@ def bundled(folder: str) -> Path:
 
 def load_config(source: ConfigSource = None, *, seed: int | None = None) -> Config:
     """A config from a file, a built-in config's name, or a mapping. With none, the simulated survey's."""
-    if isinstance(source, Config):
-        where, values = "the config", source.model_dump()
+    file = config_file(source)
+    if file is not None:
+        values = _read_chain(file, ())
     elif isinstance(source, Mapping):
-        where, values = "the config", _extended(dict(source), Path.cwd(), ())
+        values = _extended(dict(source), Path.cwd(), ())
     else:
-        path = _find(source or "simulated", Path())
-        where, values = str(path), _read_chain(path, ())
-    return validated(TypeAdapter(Config), values if seed is None else values | {"seed": seed}, where)
+        values = cast(Config, source).model_dump()
+    if seed is not None:
+        values["seed"] = seed
+    return validated(TypeAdapter(Config), values, str(file or "the config"))
+
+
+def config_file(source: ConfigSource) -> Path | None:
+    """The file that `load_config` reads for this source. None for a mapping or a Config."""
+    if isinstance(source, Config | Mapping):
+        return None
+    if not (source is None or isinstance(source, str | PathLike)):
+        raise InputError(f"expected a config as a path, a built-in config's name or a mapping, got {source!r}")
+    return _find(source or "simulated", Path())
 
 
 def load_thresholds(source: str) -> dict[str, float]:
@@ -47,6 +58,7 @@ def load_thresholds(source: str) -> dict[str, float]:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    """A TOML file's values, or an InputError that says why it cannot be read."""
     try:
         if path.stat().st_size > _MAX_BYTES:
             raise InputError(f"{path} is over the {_MAX_BYTES:,} bytes that a config may have. Is it the right file?")
@@ -60,6 +72,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def validated(kind: TypeAdapter[Value], values: Any, where: str) -> Value:
+    """The values as this kind, or an InputError about the first problem. `where` names their source."""
     try:
         return kind.validate_python(values)
     except ValidationError as error:
@@ -78,20 +91,24 @@ def _describe(problem: Mapping[str, Any]) -> str:
         if place[-1] in known:
             return f"the key {key} is not known in that section. Move it to its own; see docs/configuration.md."
         close = get_close_matches(place[-1].lower(), known, n=1)
-        return f"unknown key {key}. " + (f"Did you mean {close[0]}?" if close else "Remove it.")
+        advice = f"Did you mean {close[0]}?" if close else "Remove it."
+        return f"unknown key {key}. {advice}"
     if problem["type"] == "missing":
         return f"{key} is missing. Add it."
     if problem["type"] == "value_error":
-        return f"{key}{key and ': '}{problem['ctx']['error']}."
-    return f"{key}: {problem['msg'][0].lower()}{problem['msg'][1:]}, got {str(problem['input'])[:60]!r}."
+        reason = problem["ctx"]["error"]
+        return f"{key}: {reason}." if key else f"{reason}."
+    expected = problem["msg"][0].lower() + problem["msg"][1:]
+    return f"{key}: {expected}, got {str(problem['input'])[:60]!r}."
 
 
 def _find(name: str | PathLike[str], folder: Path) -> Path:
     built_in = {path.stem: path for path in sorted(bundled("configs").glob("*.toml"))}
     if (folder / name).is_file():
         return folder / name
-    if path := built_in.get(str(name).removeprefix("configs/").removesuffix(".toml")):
-        return path
+    stem = str(name).removeprefix("configs/").removesuffix(".toml")
+    if stem in built_in:
+        return built_in[stem]
     raise InputError(f"There is no config {folder / name}. Give a TOML file, or one of {', '.join(built_in)}.")
 
 
@@ -108,7 +125,8 @@ def _extended(values: dict[str, Any], folder: Path, children: tuple[Path, ...]) 
     }
     if "extends" not in values:
         return values
-    return _merged(_read_chain(_find(str(values.pop("extends")), folder), children), values)
+    base = _find(str(values.pop("extends")), folder)
+    return _merged(_read_chain(base, children), values)
 
 
 def _anchored(value: Any, folder: Path) -> Any:

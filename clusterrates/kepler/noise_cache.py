@@ -3,9 +3,9 @@
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from dataclasses import dataclass
 from hashlib import sha256
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -40,9 +40,11 @@ class NoiseSource:
     def __call__(self, stars: pd.DataFrame, period: Array, duration: Array) -> tuple[Array, Array]:
         """One-sigma depth (ppm) and window at (stars, n) periods (d) and durations (h); NaN for other stars."""
         star_ids = stars["star_id"].to_numpy()
-        depth, window = np.full(period.shape, np.nan), np.full(period.shape, np.nan)
+        depth = np.full(period.shape, np.nan)
+        window = np.full(period.shape, np.nan)
         for name, served in self.blocks:
-            if (here := np.isin(star_ids, served)).any():
+            here = np.isin(star_ids, served)
+            if here.any():
                 block = self.store.load(name, noise_blocks.KEY)
                 rows = pd.Index(block["star_id"].to_numpy()).get_indexer(star_ids[here])
                 depth[here], window[here] = fits.look_up(block["code"].to_numpy(), rows, period[here], duration[here])
@@ -58,52 +60,78 @@ class NoiseCache:
     problems: dict[int, str]
 
     def source(self, star_ids: Array) -> NoiseSource:
+        """What a worker needs to read the noise of these stars."""
         records = self.records[self.records["star_id"].isin(star_ids)].sort_values("star_id")
         blocks = tuple((str(name), tuple(ids.tolist())) for name, ids in records.groupby("block")["star_id"])
         content = sha256(records[["star_id", "digest"]].to_numpy(np.int64).tobytes()).hexdigest()
         return NoiseSource(self.store, blocks, content)
 
 
-def prepare_noise(star_ids: Array, config: Config, data: Path, *, quiet: bool = False) -> NoiseCache:
-    """Cache the stars that the cache lacks, or whose files have changed. With nothing new it writes nothing."""
-    store, files = Store((data / config.noise.cache).absolute()), FitsFiles(config, data)
+def prepare_noise(
+    star_ids: Array, config: Config, data: Path, *, quiet: bool = False, download: bool = True
+) -> NoiseCache:
+    """Cache the stars that the cache lacks, or whose files have changed. With nothing new it writes nothing.
+
+    Missing files are downloaded only if both `download` and the config allow it.
+    """
+    if not download:
+        config = config.model_copy(update={"noise": config.noise.model_copy(update={"download": False})})
+    files = FitsFiles(config, data)
+    store = Store((data / config.noise.cache).absolute())
     store.check_ours()
     stamps = {star: files.stamp(star) for star in np.unique(star_ids).tolist()}
-    records, found = noise_blocks.inventory(store, list(stamps))
+    records, blocks = noise_blocks.inventory(store, list(stamps))
     cached = dict(zip(records["star_id"].tolist(), records["stamp"].tolist(), strict=True))
     wanted = [star for star, stamp in stamps.items() if star not in cached or stamp not in (NO_STAMP, cached[star])]
     to_read = [star for star in wanted if files.download or stamps[star] != NO_STAMP]
+    # Reading a star that has no files gives the reason in words.
     problems = {star: str(files.read(star)) for star in sorted(set(wanted).difference(to_read))}
-    if files.download and not quiet and (absent := sum(len(files.absent(star)) for star in to_read)):
-        size = absent * FITS_BYTES / 1e9
-        print(f"Downloading {absent:,} FITS files, about {size:,.2f} GB, to keep only in {store.path}", file=sys.stderr)
-    parts = [records]
+    if files.download and not quiet:
+        _announce_download(sum(len(files.absent(star)) for star in to_read), store)
     try:
-        with ExitStack() as lock:
-            for codes in _read_blocks(files, to_read, problems, quiet):
-                if len(parts) == 1:
-                    lock.enter_context(store.writing())
-                parts.append(noise_blocks.save(store, codes, stamps))
-            records = pd.concat(parts, ignore_index=True).drop_duplicates("star_id", keep="last")
-            if len(parts) > 1:
-                noise_blocks.save_index(store, records)
-                for damaged_or_superseded in found.difference(records["block"].unique()):
-                    store.remove(damaged_or_superseded)
+        records = _extend(store, records, blocks, _read_blocks(files, to_read, problems, quiet), stamps)
     except OSError as error:
         raise StoreError(
             f"{store.path} cannot be written ({error.strerror}). Set noise.cache to another path."
         ) from None
-    return NoiseCache(store, records[records["star_id"].isin(stamps.keys() - problems.keys())], problems)
+    is_usable = records["star_id"].isin(stamps.keys() - problems.keys())
+    return NoiseCache(store, records[is_usable], problems)
+
+
+def _announce_download(file_count: int, store: Store) -> None:
+    if file_count:
+        size = f"{file_count * FITS_BYTES / 1e9:,.2f} GB"
+        print(f"Downloading {file_count:,} FITS files, about {size}, to keep only in {store.path}", file=sys.stderr)
+
+
+def _extend(
+    store: Store, records: pd.DataFrame, blocks: set[str], new: Iterator[dict[int, Array]], stamps: dict[int, int]
+) -> pd.DataFrame:
+    """Store the new blocks, remove those of `blocks` that are damaged or superseded, and return all records."""
+    first = next(new, None)
+    # A cache that needs nothing may be read-only, or shared by several runs.
+    if first is None:
+        return records
+    with store.writing():
+        added = [noise_blocks.save(store, codes, stamps) for codes in chain([first], new)]
+        records = noise_blocks.latest([records, *added])
+        noise_blocks.save_index(store, records)
+        for name in blocks.difference(records["block"].unique()):
+            store.remove(name)
+    return records
 
 
 def _read_blocks(
     files: FitsFiles, star_ids: list[int], problems: dict[int, str], quiet: bool
 ) -> Iterator[dict[int, Array]]:
     """Codes by star, a block at a time. Failures go into `problems`."""
-    progress = tqdm(total=len(star_ids), desc="FITS noise", unit="star", disable=quiet or not star_ids or None)
+    # With None, tqdm shows the bar only in a terminal.
+    hidden = True if quiet or not star_ids else None
+    progress = tqdm(total=len(star_ids), desc="FITS noise", unit="star", disable=hidden)
     with progress, ThreadPoolExecutor(THREADS) as pool:
         for start in range(0, len(star_ids), BLOCK_STARS):
-            stars, codes = star_ids[start : start + BLOCK_STARS], {}
+            stars = star_ids[start : start + BLOCK_STARS]
+            codes = {}
             for star, result in zip(stars, pool.map(files.read, stars), strict=True):
                 if isinstance(result, str):
                     problems[star] = result

@@ -21,7 +21,7 @@ from clusterrates.errors import InputError
 _LIBRARIES = frozenset(
     {"clusterrates", "astropy", "dask", "distributed", "emcee", "numba", "numpy", "pandas", "pyabc", "scipy", "xarray"}
 )
-_CACHED_FUNCTION = type(cache(len))
+CACHED_FUNCTION = type(cache(len))
 # A process has one table of modules, and one list of those that are pickled by value.
 _MODULES_LOCK = threading.RLock()
 # The folders of the files that were loaded, the latest first, and those of them that we added to sys.path.
@@ -109,7 +109,7 @@ class _Pickler(cloudpickle.Pickler):
             unwanted = ("__builtins__", "__loader__", "__spec__", "__path__")
             contents = {name: inner for name, inner in vars(value).items() if name not in unwanted}
             return ModuleType, (value.__name__,), contents | {"__file__": _location(vars(value))}
-        if isinstance(value, _CACHED_FUNCTION) and is_own(getattr(value.__wrapped__, "__globals__", {})):
+        if isinstance(value, CACHED_FUNCTION) and is_own(getattr(value.__wrapped__, "__globals__", {})):
             return _cached, (value.__wrapped__, value.cache_parameters())
         if isinstance(value, cached_property):
             return cached_property, (value.func,), {"attrname": value.attrname}

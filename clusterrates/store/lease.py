@@ -6,16 +6,22 @@ the folder is sure to be looking at the driver's own store.
 
 import errno
 import shutil
+import socket
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from uuid import uuid4
 
-from filelock import FileLock, Timeout
+import psutil
+from filelock import SoftFileLease, Timeout
 
 from clusterrates.errors import StoreError
 
+# A holder renews its lock every second, and is taken for dead after this long a silence.
+SILENT_SECONDS = 15
+_RENEWAL_SECONDS = 1
 _NOTE = "note"
 
 
@@ -23,54 +29,52 @@ class WriteError(StoreError, OSError):
     """The system refused a write to the output folder."""
 
     def __str__(self) -> str:
-        full = self.errno in (errno.ENOSPC, errno.EDQUOT)
-        advice = (
-            "Make room and repeat the run: finished steps are kept" if full else "Choose a folder that you can write"
-        )
+        if self.errno in (errno.ENOSPC, errno.EDQUOT):
+            advice = "Make room and repeat the run: finished steps are kept"
+        else:
+            advice = "Choose a folder that you can write"
         return f"{self.filename} cannot be written ({self.strerror}). {advice}."
 
 
 @dataclass(frozen=True)
 class Lease:
+    """The right to write to the store at this path. Its copies on workers share that right."""
+
     store: Path
     token: str = field(default_factory=lambda: uuid4().hex)
 
     @property
     def scratch(self) -> Path:
-        """It is beside the store, so that a rename moves a finished group in."""
-        return self._beside("partial") / self.token
+        """A folder that exists for as long as this lease is held."""
+        return self._partial / self.token
 
     @contextmanager
     def hold(self) -> Iterator[None]:
-        """The system drops the lock when its holder dies."""
-        folder, lock = self.store.parent, FileLock(self._beside("lock"))
+        """Take the store, unless a live run has it."""
+        folder = self.store.parent
         if folder.is_file():
             raise StoreError(f"{folder} is a file, and a folder is needed there. Choose another path.")
+        lock = self._lock()
         try:
             with self._explaining():
                 folder.mkdir(parents=True, exist_ok=True)
-                try:
-                    # Long enough to outlast a look by `clusterrates status`.
-                    lock.acquire(timeout=0.5)
-                except Timeout:
-                    raise StoreError(
-                        f"Another run is writing to {self.store}. Wait for it, or choose another folder."
-                    ) from None
-                for earlier in list(self.scratch.parent.glob("*")):
-                    _revoke(earlier)
+                self._acquire(lock)
                 self.scratch.mkdir(parents=True)
+                self._revoke_others()
             yield
         finally:
-            if lock.is_locked:
+            if self.scratch.is_dir():
                 with suppress(OSError):
+                    self._revoke_others()
                     _revoke(self.scratch)
-                    self.scratch.parent.rmdir()
-                lock.release()
+                    self._partial.rmdir()
+            lock.release()
 
     @contextmanager
     def draft(self) -> Iterator[Path]:
-        """A new folder in which to build what will be moved into place."""
-        folder = self.scratch / uuid4().hex
+        """A new folder in which to build something for `move`. What is left in it is deleted."""
+        # Not in the scratch folder: Zarr creates the parents of whatever it writes, and would bring a revoked one back.
+        folder = self._partial / uuid4().hex
         try:
             with self._explaining():
                 folder.mkdir()
@@ -82,6 +86,15 @@ class Lease:
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
+    def move(self, source: Path, target: Path) -> None:
+        """Rename a draft, or a path into a draft. It goes by way of the scratch folder, so only the holder can."""
+        halfway = source.rename(self.scratch / uuid4().hex)
+        try:
+            halfway.replace(target)
+        except OSError:
+            halfway.rename(source)
+            raise
+
     def leave_note(self, text: str) -> None:
         """Say what the holder is waiting for."""
         with suppress(OSError):
@@ -89,17 +102,58 @@ class Lease:
 
     def holders_note(self) -> str | None:
         """The note, perhaps empty, of the live run that holds the store. None if there is no such run."""
-        if not any(self.scratch.parent.glob("*")):
-            return None
-        # Someone who may not open the lock file has only the scratch folder to go by.
-        with suppress(OSError), FileLock(self._beside("lock"), timeout=0):
+        if self._holder_has_exited() or time.time() - self._last_renewal() > SILENT_SECONDS:
             return None
         with suppress(OSError):
-            return "".join(note.read_text() for note in self.scratch.parent.glob(f"*/{_NOTE}"))
+            return "".join(note.read_text() for note in self._partial.glob(f"*/{_NOTE}"))
         return ""
 
-    def _beside(self, ending: str) -> Path:
-        return self.store.with_name(f".{self.store.name}.{ending}")
+    @property
+    def _partial(self) -> Path:
+        """It is beside the store, so that a rename moves a finished group in."""
+        return self.store.with_name(f".{self.store.name}.partial")
+
+    def _lock(self) -> SoftFileLease:
+        """It needs only that a file be created atomically. Lustre and some NFS mounts have no flock."""
+        path = self.store.with_name(f".{self.store.name}.lease")
+        return SoftFileLease(path, lease_duration=SILENT_SECONDS, heartbeat_interval=_RENEWAL_SECONDS)
+
+    def _acquire(self, lock: SoftFileLease) -> None:
+        """Watch any holder until it shows itself alive or dead."""
+        first_seen = self._last_renewal()
+
+        def is_alive() -> bool:
+            return self._last_renewal() not in (first_seen, 0)
+
+        with suppress(Timeout):
+            lock.acquire(SILENT_SECONDS, cancel_check=lambda: is_alive() or self._holder_has_exited())
+        if not lock.is_locked and not is_alive():
+            # filelock takes a dead holder's place only by RENAME_EXCHANGE, and gives up where that is refused.
+            lock.force_break()
+            with suppress(Timeout):
+                lock.acquire(blocking=False)
+        if not lock.is_locked:
+            raise StoreError(f"Another run is writing to {self.store}. Wait for it, or choose another folder.")
+
+    def _last_renewal(self) -> float:
+        """When the lock was last renewed, or 0 if there is none."""
+        with suppress(OSError):
+            return Path(self._lock().lock_file).stat().st_mtime
+        return 0
+
+    def _holder_has_exited(self) -> bool:
+        """This can be known only on the holder's own machine."""
+        owner = self._lock().owner
+        if owner is None:
+            return False
+        # In a container, filelock adds "?" and the namespace to the machine's name.
+        machine = owner.hostname.partition("?")[0]
+        return machine == socket.gethostname() and not psutil.pid_exists(owner.pid)
+
+    def _revoke_others(self) -> None:
+        for folder in list(self._partial.iterdir()):
+            if folder != self.scratch:
+                _revoke(folder)
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
@@ -109,8 +163,8 @@ class Lease:
             raise WriteError(error.errno, error.strerror, str(self.store.parent)) from None
 
 
-def _revoke(scratch: Path) -> None:
+def _revoke(folder: Path) -> None:
     # The rename stops its writers at one stroke, which deleting file by file would not.
     with suppress(OSError):
-        scratch = scratch.rename(scratch.with_name(uuid4().hex))
-    shutil.rmtree(scratch, ignore_errors=True)
+        folder = folder.rename(folder.with_name(uuid4().hex))
+    shutil.rmtree(folder, ignore_errors=True)

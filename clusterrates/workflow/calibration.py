@@ -1,7 +1,7 @@
 """Bias and coverage over many simulated surveys."""
 
+import dataclasses
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from clusterrates.analysis.calibration import fit_pool_member, fit_survey
@@ -15,6 +15,7 @@ from clusterrates.populations.habitable_zone import HabitableZonePowerLaw
 from clusterrates.results.results import Results
 from clusterrates.steps import Step, given, path
 from clusterrates.workflow.driver import Folder, carry_out, read_inputs
+from clusterrates.workflow.origin import origin_of
 from clusterrates.workflow.plan import Plan
 
 if TYPE_CHECKING:
@@ -33,13 +34,15 @@ def calibrate(
     client: "Client | None" = None,
     cluster: str = "local",
     workers: int | None = None,
+    seed: int | None = None,
+    replace: bool = False,
     quiet: bool = False,
 ) -> Results:
     """Simulate the config's survey with seeds 1 to `surveys`, and fit the true model to each.
 
     The surveys share their stars, and so one sum over them, and take their V, E and F in turn from `pool` fits.
     """
-    values = load_config(config).model_dump()
+    values = load_config(config, seed=seed).model_dump()
     values |= {"score_cuts": score_cuts, "abc": values["abc"] | {"score_cuts": score_cuts if abc else ()}}
     settings = load_config(values)
     if not settings.simulation or not all(catalog.thresholds for catalog in settings.catalogs.values()):
@@ -51,13 +54,16 @@ def calibrate(
     if surveys < 2 or pool < 1:
         raise InputError(f"expected at least 2 surveys and a pool of at least 1, got {surveys} and {pool}")
     plan = calibration_plan(read_inputs(settings, ".", quiet=quiet), surveys, pool, corrected_only)
-    return carry_out(plan, out, client, cluster, workers, quiet=quiet)
+    origin = origin_of(
+        config, out, seed=seed, pool=pool, score_cuts=settings.score_cuts, abc=abc, corrected_only=corrected_only
+    )
+    return carry_out(plan, out, client, cluster, workers, quiet=quiet, origin=origin, replace=replace)
 
 
 def calibration_plan(survey: Survey, surveys: int, pool: int, corrected_only: bool) -> Plan:
     plan, config = Plan(survey), survey.config
     searched = plan.cases.searched
-    recipe = replace(plan.recipe(), corrections=(True,)) if corrected_only else plan.recipe()
+    recipe = dataclasses.replace(plan.recipe(), corrections=(True,)) if corrected_only else plan.recipe()
     shared = given("universe", searched.universe), given("stars", searched.stars.table), config, recipe
     members = [
         Step(path("calibration", "pool", member), fit_pool_member, *shared, member, seed=config.seed)

@@ -19,12 +19,13 @@ class Stopped(SystemExit):
 
 @contextmanager
 def unwinding_on_stop() -> Iterator[None]:
-    """A signal that the user's program handles, or that nohup ignores, is left alone."""
+    """Raise Stopped at SIGTERM or SIGHUP, unless the user's program handles that signal or nohup ignores it."""
 
     def stop(number: int, _: Any) -> NoReturn:
         raise Stopped(number)
 
-    with _handling([number for number in _STOPS if signal.getsignal(number) == signal.SIG_DFL], stop):
+    unhandled = [number for number in _STOPS if signal.getsignal(number) == signal.SIG_DFL]
+    with _handling(unhandled, stop):
         yield
 
 
@@ -41,6 +42,9 @@ def uninterrupted() -> Iterator[None]:
 @contextmanager
 def _handling(numbers: Iterable[signal.Signals], handler: Any) -> Iterator[None]:
     with ExitStack() as restore:
-        for number in numbers if threading.current_thread() is threading.main_thread() else ():
-            restore.callback(signal.signal, number, signal.signal(number, handler))
+        # Python lets only the main thread handle signals.
+        if threading.current_thread() is threading.main_thread():
+            for number in numbers:
+                previous = signal.signal(number, handler)
+                restore.callback(signal.signal, number, previous)
         yield

@@ -1,60 +1,62 @@
-"""Datasets and tables in a store, and the record that says which of them make up a run."""
+"""Opening the results in an output folder."""
 
-import json
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Any
-
-import pandas as pd
-import xarray as xr
 
 from clusterrates.errors import StoreError
 from clusterrates.results.results import Results
 from clusterrates.store.groups import Store
-from clusterrates.workflow.keys import key_of
+from clusterrates.store.runs import Run, Runs
 
-STORE, RECORD = "results.zarr", "run"
-_TABLE = "clusterrates_table"
-
-
-def save(store: Store, name: str, key: str, value: xr.Dataset | pd.DataFrame) -> None:
-    if isinstance(value, pd.DataFrame):
-        # Zarr 3 has no settled fixed-width text, so text goes in as objects.
-        columns = {
-            column: ("row", values.to_numpy(None if pd.api.types.is_numeric_dtype(values) else object))
-            for column, values in value.items()
-        }
-        value = xr.Dataset(columns, attrs={_TABLE: True})
-    store.save(name, key, value)
+STORE = "results.zarr"
 
 
-def load(store: Store, name: str, key: str) -> Any:
-    dataset = store.load(name, key)
-    if _TABLE not in dataset.attrs:
-        return dataset
-    arrays = {column: values.to_numpy() for column, values in dataset.items()}
-    return pd.DataFrame({column: pd.array(a, "str") if a.dtype.kind in "TOU" else a for column, a in arrays.items()})
+def open_results(out: str | PathLike[str], *, incomplete: bool = False) -> Results:
+    """The last run that finished in this output folder.
+
+    With `incomplete`, what there is of a later run that failed or was stopped, and so has not taken its place.
+    """
+    runs = runs_in(out)
+    run = runs.started() if incomplete else finished_run(runs)
+    if run is None:
+        raise StoreError(f"There is no incomplete run in {out}.")
+    return results_of(run, runs)
 
 
-def save_record(store: Store, record: dict[str, Any]) -> None:
-    if not store.holds(RECORD, key := key_of(record)):
-        store.save(RECORD, key, xr.Dataset(attrs={"record": json.dumps(record)}))
+def finished_run(runs: Runs) -> Run:
+    """The last run that finished, or an error that says why there is none."""
+    if run := runs.finished():
+        return run
+    if runs.started():
+        raise StoreError(f"No run has finished in {runs.store.path.parent}. Repeat the command to continue it.")
+    raise StoreError(f"The record of the run in {runs.store.path} is missing or damaged. Repeat the run.")
+
+
+def store_in(out: str | PathLike[str]) -> Store:
+    """The store of this output folder, which need not exist yet."""
+    return Store(Path(out).absolute() / STORE)
+
+
+def runs_in(out: str | PathLike[str]) -> Runs:
+    """The runs in a folder that must already have a store."""
+    store = store_in(out)
+    if not store.path.exists():
+        raise StoreError(f"There is no {store.path}. Give the folder that was a run's --out.")
+    store.check_ours()
+    return Runs(store)
+
+
+def results_of(run: Run, runs: Runs) -> Results:
+    """Results that read this run's steps when they are asked for."""
+    return Results(run.record, _Loader(runs, run.keys))
 
 
 @dataclass(frozen=True)
 class _Loader:
-    store: Store
+    runs: Runs
     keys: dict[str, str]
 
     def __call__(self, name: str) -> Any:
-        return load(self.store, name, self.keys[name])
-
-
-def open_results(out: str | Path) -> Results:
-    """The run that was last started in this output folder."""
-    store = Store(Path(out).absolute() / STORE)
-    if not store.path.exists():
-        raise StoreError(f"There is no {store.path}. Give the folder that was a run's --out.")
-    store.check_ours()
-    record = json.loads(store.load(RECORD).attrs["record"])
-    return Results(record, _Loader(store, record["keys"]))
+        return self.runs.load(name, self.keys[name])

@@ -2,69 +2,83 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from functools import partial
 from pathlib import Path
 
-from clusterrates.config.settings import Config
-from clusterrates.errors import InputError, StoreError
-from clusterrates.kepler.noise_cache import prepare_noise
-from clusterrates.loading.survey import load_survey
+from clusterrates.config.files import ConfigSource, load_config
+from clusterrates.errors import InputError
+from clusterrates.store.runs import Run, Runs
 from clusterrates.workflow.clusters import Cluster, choose_workers
-from clusterrates.workflow.driver import store_in
+from clusterrates.workflow.driver import check_folder, describe, plan_run
 from clusterrates.workflow.graph import find_work
+from clusterrates.workflow.origin import origin_of
 from clusterrates.workflow.outputs import Outputs, outputs_key
-from clusterrates.workflow.plan import Plan
-from clusterrates.workflow.results import open_results
+from clusterrates.workflow.results import finished_run, runs_in, store_in
+
+_FETCH_FIRST = "The steps can be listed once `clusterrates fetch` has read the inputs."
 
 
 def status(out: Path) -> str:
-    store = store_in(out)
-    note = store.lease.holders_note()
-    going = f"A run is going in {out}. {note}".strip()
-    try:
-        record = open_results(out).record
-    except StoreError:
-        if note is not None:
-            return f"{going}\nIt has stored nothing yet."
-        if not store.path.exists() or store.names():
-            raise
-        store.check_ours()
+    """How far the latest run in this folder has come."""
+    note = store_in(out).lease.holders_note()
+    going = None if note is None else f"A run is going in {out}. {note}".strip()
+    runs = Runs(store_in(out)) if going else runs_in(out)
+    finished = runs.finished()
+    run = runs.started() or finished
+    if run is None and going:
+        return f"{going}\nIt has stored nothing yet."
+    if run is None and not runs.steps():
         return f"The run in {out} stopped before it stored anything. Repeat its command."
-    done = {name for name, key in record["keys"].items() if store.holds(name, key)}
-    computed = done >= {entry["name"] for entry in record["outputs"]}
-    written = Outputs(store).current(outputs_key(record))
-    if note is not None:
-        state = going
-    elif computed and written:
-        state = f"The run in {out} is finished."
-    else:
-        state = f"The run in {out} is unfinished, and is not going. Repeat its command to continue."
-    lines = [state, f"{len(done)} of {len(record['keys'])} steps are done.", *_by_stage(done, record["keys"])]
-    lines.append(f"Tables and report: {'up to date' if written else 'missing, edited or from an earlier run'}.")
+    run = run or finished_run(runs)
+
+    done = {name for name, key in run.keys.items() if runs.holds(name, key)}
+    is_written = Outputs(runs.store).current(outputs_key(run.record))
+    is_finished = run == finished and done >= run.outputs and is_written
+    lines = [going or _state(run, is_finished, out), f"{len(done)} of {len(run.keys)} steps are done."]
+    lines += _by_stage(done, run.keys)
+    lines += [f"Failed: {entry['name']}: {entry['message']}" for entry in run.failures]
+    lines.append(f"Tables and report: {'up to date' if is_written else 'missing, edited or from an earlier run'}.")
+    if finished and run != finished:
+        lines.append("Until this run is whole, the folder's results are those of the last run that finished.")
     return "\n".join(lines)
 
 
-def dry_run(config: Config, out: Path, data: Path, cluster: Cluster, workers: int | None) -> str:
+def dry_run(
+    config: ConfigSource, out: Path, data: Path, cluster: Cluster, workers: int | None, seed: int | None, replace: bool
+) -> str:
     """The workers that a run would start, and the steps that it would compute. Nothing is downloaded."""
+    settings = load_config(config, seed=seed)
     store = store_in(out)
     store.check_ours()
     lines = [choose_workers(store, None, cluster, workers, True).describe(), ""]
-    to_fetch = "The steps can be listed once `clusterrates fetch` has read the inputs."
-    if config.noise.source == "fits" and not (data / config.noise.cache).exists():
-        return "\n".join([*lines, to_fetch])
-    offline = config.model_copy(update={"noise": config.noise.model_copy(update={"download": False})})
+    if settings.noise.source == "fits" and not (data / settings.noise.cache).exists():
+        return "\n".join([*lines, _FETCH_FIRST])
     try:
-        survey = load_survey(config, data, partial(prepare_noise, config=offline, data=data, quiet=True))
+        plan = plan_run(settings, data, quiet=True, download=False)
     except InputError as error:
-        if not (config.downloads.enabled or config.noise.download):
+        if not (settings.downloads.enabled or settings.noise.download):
             raise
-        return "\n".join([*lines, str(error), to_fetch])
-    work = find_work(store, [step for step, _ in Plan(survey).add_everything().outputs])
+        return "\n".join([*lines, str(error), _FETCH_FIRST])
+    run, wanted = describe(plan, origin_of(config, out, data, seed))
+    check_folder(run, Runs(store), replace)
+    work = find_work(store, wanted)
     todo = [step.name for step in work.to_store]
-    lines.append(f"{len(todo)} steps would be computed, {len(work.reused)} reused.")
+    lines.append(f"{work.note_on_reuse()}{len(todo)} steps would be computed, {len(work.reused)} reused.")
     return "\n".join(lines + _by_stage(todo, todo + [step.name for step in work.reused]))
 
 
+def _state(run: Run, is_finished: bool, out: Path) -> str:
+    if run.failures:
+        return f"The run in {out} ended with failures. Repeat its command to try those steps again."
+    if is_finished:
+        return f"The run in {out} is finished."
+    return f"The run in {out} is unfinished, and is not going. Repeat its command to continue."
+
+
 def _by_stage(some: Iterable[str], every: Iterable[str]) -> list[str]:
-    part, whole = (Counter(name.removeprefix("work/").split("/")[0] for name in names) for names in (some, every))
-    return [f"  {stage:<20}{part[stage]:>6} of {total}" for stage, total in whole.items()]
+    """A line for each stage, which counts `some` of its steps among all of them."""
+    counts = Counter(map(_stage, some))
+    return [f"  {stage:<20}{counts[stage]:>6} of {total}" for stage, total in Counter(map(_stage, every)).items()]
+
+
+def _stage(step_name: str) -> str:
+    return step_name.removeprefix("work/").split("/")[0]
