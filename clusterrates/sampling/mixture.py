@@ -46,7 +46,11 @@ def _squared_distances(points: Array, mean: Array, whiten: Array) -> Array:
 
 
 def _expectation_maximisation(points: Array, components: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:
-    """The shares, means and covariances of a Gaussian mixture."""
+    """The shares, means and covariances of a Gaussian mixture.
+
+    A power-law fit calls this 28 times. That takes 0.17 s, where scikit-learn's GaussianMixture takes 0.34 s and brings
+    the fit to over a second. Its cost is largely per call (0.21 s with a third of the points), and its import is 0.3 s.
+    """
     points = points[rng.permutation(len(points))[:_MOST_POINTS]]
     identity = np.eye(points.shape[1])
     share = np.full(components, 1 / components)
