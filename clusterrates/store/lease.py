@@ -100,6 +100,10 @@ class Lease:
         with suppress(OSError):
             (self.scratch / _NOTE).write_text(text)
 
+    def is_taken(self) -> bool:
+        """Whether a run holds the store, or held it when it was killed."""
+        return self._last_renewal() > 0
+
     def holders_note(self) -> str | None:
         """The note, perhaps empty, of the live run that holds the store. None if there is no such run."""
         if self._holder_has_exited() or time.time() - self._last_renewal() > SILENT_SECONDS:

@@ -17,7 +17,7 @@ from clusterrates.store.runs import Run, Runs
 from clusterrates.workflow import graph
 from clusterrates.workflow.clusters import Cluster, choose_workers
 from clusterrates.workflow.failures import failure_error, may_take_over, with_failures
-from clusterrates.workflow.interrupts import unwinding_on_stop
+from clusterrates.workflow.interrupts import uninterrupted, unwinding_on_stop
 from clusterrates.workflow.origin import check_continues, input_files, origin_of
 from clusterrates.workflow.outputs import INCOMPLETE, Outputs, outputs_key
 from clusterrates.workflow.plan import Plan
@@ -168,7 +168,8 @@ def _publish(run: Run, results: Results, runs: Runs, pool: Workers) -> str:
         # With nothing to lose, the results should open even if they cannot be drawn.
         runs.finish(run)
     if not outputs.current(key):
-        with outputs.replacing(key, _report_files(results, pool)):
+        files = _report_files(results, pool)
+        with uninterrupted(), outputs.replacing(key, files):
             runs.finish(run)
     incomplete.remove()
     return f"The rest is stored and reported in {outputs.folder}."

@@ -19,9 +19,11 @@ _FETCH_FIRST = "The steps can be listed once `clusterrates fetch` has read the i
 
 def status(out: Path) -> str:
     """How far the latest run in this folder has come."""
-    note = store_in(out).lease.holders_note()
+    store = store_in(out)
+    note = store.lease.holders_note()
     going = None if note is None else f"A run is going in {out}. {note}".strip()
-    runs = Runs(store_in(out)) if going else runs_in(out)
+    # A run takes the lease before it makes the store.
+    runs = Runs(store) if store.lease.is_taken() else runs_in(out)
     finished = runs.finished()
     run = runs.started() or finished
     if run is None and going:
