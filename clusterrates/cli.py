@@ -154,7 +154,7 @@ def _calibrate(options: Namespace) -> None:
 
 def _vet(options: Namespace) -> None:
     """Run the Robovetter on a table of metrics."""
-    from clusterrates.config.files import load_thresholds
+    from clusterrates.kepler.thresholds import load_thresholds
 
     thresholds = load_thresholds(options.thresholds)
     if options.out.resolve() == options.input.resolve():

@@ -13,10 +13,11 @@ from typing import Any
 from distributed import Client, SchedulerPlugin
 
 import clusterrates
+from clusterrates.loading.run_inputs import read_inputs
 from clusterrates.steps import walk
 from clusterrates.workflow import graph
 from clusterrates.workflow.clusters import choose_workers, open_client
-from clusterrates.workflow.driver import read_inputs, store_in
+from clusterrates.workflow.driver import store_in
 from clusterrates.workflow.plan import Plan
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from clusterrates.arrays import Array
-from clusterrates.inference.problem import Problem
+from clusterrates.inference.observations import Observations
 
 EXAMPLE_STAR = 3429335  # the star whose FITS files come with KeplerPORTs
 
@@ -46,18 +46,19 @@ def time_keplerports(checkout: Path, period: Array, radius: Array, stars: int = 
         return float(np.mean([cpu_seconds(ports.kepler_single_comp_dr25, star) for _ in range(stars)]))
 
 
-def plain_emcee_fit(problem: Problem, rng: np.random.Generator) -> Array:
+def plain_emcee_fit(problem: Observations, rng: np.random.Generator) -> Array:
     """One fit as the paper runs it: 6 walkers, 2,400 steps, and a scalar likelihood on the full grid."""
     import emcee
 
-    planets = problem.planets[rng.random(len(problem.planets)) < problem.reliability[0]]
+    planets = problem.candidates[rng.random(len(problem.candidates)) < problem.weights[0]]
     period, radius = planets["period"].to_numpy(), planets["radius"].to_numpy()
     grid = np.meshgrid(problem.nodes["period"], problem.nodes["radius"], indexing="ij")
+    limits = [nodes[[0, -1]] for nodes in problem.nodes.values()]
     cell = np.ptp(grid[0]) * np.ptp(grid[1]) / np.prod(np.subtract(grid[0].shape, 1))
 
     def rate(theta: Array, *coordinates: Array) -> Array:
         density = theta[0]
-        for x, power, (low, high) in zip(coordinates, theta[:0:-1], problem.window.values(), strict=True):
+        for x, power, (low, high) in zip(coordinates, theta[:0:-1], limits, strict=True):
             density = density * (power + 1) * x**power / (high ** (power + 1) - low ** (power + 1))
         return density
 
@@ -73,7 +74,7 @@ def plain_emcee_fit(problem: Problem, rng: np.random.Generator) -> Array:
     return sampler.get_chain(discard=400)
 
 
-def stock_abc_fit(problem: Problem, stars: int, particles: int, threshold: float) -> tuple[int, float]:
+def stock_abc_fit(problem: Observations, stars: int, particles: int, threshold: float) -> tuple[int, float]:
     """pyabc as it comes, on one core, drawing every planet, with our distance, until it has used this threshold.
 
     Returns the number of proposals and the last threshold.
@@ -83,9 +84,9 @@ def stock_abc_fit(problem: Problem, stars: int, particles: int, threshold: float
     from clusterrates.inference.abc.distance import size_distance
     from clusterrates.inference.abc.kernel import anderson_darling
 
-    rng, weights = np.random.default_rng(1), problem.reliability[0]
-    order = {axis: np.argsort(values) for axis, values in problem.points.items()}
-    observed = {axis: (values[order[axis]], weights[order[axis]] + 1e-12) for axis, values in problem.points.items()}
+    rng, weights = np.random.default_rng(1), problem.weights[0]
+    order = {axis: np.argsort(values) for axis, values in problem.planets.items()}
+    observed = {axis: (values[order[axis]], weights[order[axis]] + 1e-12) for axis, values in problem.planets.items()}
 
     def simulate(theta: Mapping[str, float]) -> dict[str, float]:
         drawn, nearest = {}, []

@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import clusterrates
-from clusterrates.loading.plugins import MODELS
+from clusterrates.populations.registry import MODELS
 
 EXAMPLES = Path(__file__).parents[1] / "docs/examples"
 
 
 def configs() -> dict[str, dict[str, Any]]:
-    models = {name: name for name in MODELS} | {"own": f"{EXAMPLES}/my_science.py:TaperedPowerLaw"}
+    models = {name: name for name, kind in MODELS.items() if not kind.stellar_columns}
+    models |= {"own": f"{EXAMPLES}/my_science.py:TaperedPowerLaw"}
     checks = {name: {"extends": str(EXAMPLES / "base.toml"), "models": {name: kind}} for name, kind in models.items()}
     return checks | {
         name: {"extends": str(EXAMPLES / f"{name}.toml")} for name in ("subsamples", "habitable_zone", "radii")

@@ -1,17 +1,17 @@
 import numpy as np
 import pytest
 import toy
+from clusterrates.inference.abc.fit import fit_abc
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
 from clusterrates.arrays import cell_edges
 from clusterrates.config.settings import ABC, Poisson
-from clusterrates.inference.abc.fit import fit_abc
 from clusterrates.inference.abc.kernel import anderson_darling, draw_catalogs
 from clusterrates.inference.poisson import fit_poisson
-from clusterrates.loading.plugins import MODELS
 from clusterrates.populations.binned import Binned
+from clusterrates.populations.registry import MODELS
 from clusterrates.populations.separable import PowerLaw
 
 samples = st.lists(st.integers(0, 30).map(float), min_size=3, max_size=40).map(lambda values: np.sort(values))

@@ -7,9 +7,11 @@ import pytest
 
 import clusterrates
 from clusterrates.errors import InputError
-from clusterrates.transit.efficiency import MES_NODES, PerStarEfficiency, gamma_efficiency
-from clusterrates.workflow.calibration import calibration_plan
-from clusterrates.workflow.driver import carry_out, read_inputs
+from clusterrates.kepler.mission import MES_GRID, dr25, gamma_efficiency
+from clusterrates.loading.run_inputs import read_inputs
+from clusterrates.transit.efficiency import EfficiencyCurve
+from clusterrates.workflow.calibration_steps import calibration_plan
+from clusterrates.workflow.driver import carry_out
 
 CONFIG = {"simulation": {}, "catalogs": {"high_completeness": {"thresholds": "high_completeness"}}}
 SURVEYS, POOL = 16, 2
@@ -37,13 +39,12 @@ def test_corrected_rates_are_unbiased_and_uncorrected_ones_are_not(client, out):
 
 
 def test_a_wrong_completeness_fails(client, out):
-    survey, ends = read_inputs(clusterrates.load_config(CONFIG), ".", quiet=True), np.array([0.0, 2.0])
-    curve = np.tile(0.6 * gamma_efficiency(MES_NODES[1:]), (2, 1))
-    wrong = PerStarEfficiency(
-        ends, curve, ends, ends, np.zeros((2, 2, 81)), np.empty(0), np.ones(1), np.zeros((1, 81, 3))
-    )
-    plan = calibration_plan(replace(survey, searched=replace(survey.searched, efficiency=wrong)), SURVEYS, POOL, True)
-    assert not is_calibrated(carry_out(plan, out, client, "local", None, quiet=True).tables["calibration"])
+    inputs = read_inputs(clusterrates.load_config(CONFIG), ".", quiet=True)
+    mission = replace(dr25(), efficiency=EfficiencyCurve(lambda mes: 0.6 * gamma_efficiency(mes), MES_GRID))
+    wrong = replace(inputs.searched, completeness=replace(inputs.searched.completeness, mission=mission))
+    plan = calibration_plan(replace(inputs, searched=wrong), SURVEYS, POOL, True)
+    results = carry_out(plan, out, client, "local", None, quiet=True, replace=True)
+    assert not is_calibrated(results.tables["calibration"])
 
 
 def test_abc_recovers_the_truth(client, tmp_path):

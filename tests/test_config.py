@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clusterrates.config import settings as sections
-from clusterrates.config.files import load_config, load_thresholds
+from clusterrates.config.files import load_config
 from clusterrates.errors import InputError
-from clusterrates.kepler.thresholds import NAMED_THRESHOLDS
+from clusterrates.kepler.thresholds import NAMED_THRESHOLDS, load_thresholds
 
 SECTIONS = list(sections.Section.__subclasses__())
 KEYS = sorted({key for kind in SECTIONS for key in kind.model_fields})
@@ -55,7 +55,6 @@ def test_a_config_as_editors_save_it_is_the_same(tmp_path, form):
         (TEXT.replace('"fpwg"', "“fpwg”"), "line 3"),
         (TEXT.replace("100.5", '"100.5"'), "domain.period.1"),
         (TEXT.replace("100.5", "nan"), "domain.period.1"),
-        (TEXT.replace("fpwg", "fpw"), "catalogs.a.thresholds: expected one of dr25"),
         (TEXT + "seed = 2\n", "domain.seed is not known in that section"),
         (TEXT + "[abc]\nscore_cuts = [0.6]\n", "not in score_cuts"),
         (TEXT + "[poisson]\nresamples = 10\n", "poisson.resamples.*100"),
@@ -74,7 +73,7 @@ def test_extends_merges_tables_and_false_removes_one():
         {"extends": "simulated", "catalogs": {"fpwg": False, "dr25": {"label": "x"}}, "abc": False}, seed=7
     )
     assert list(config.catalogs) == ["dr25", "high_reliability", "high_completeness"]
-    assert (config.catalogs["dr25"].thresholds, config.abc.score_cuts, config.seed) == (NAMED_THRESHOLDS["dr25"], (), 7)
+    assert (config.catalogs["dr25"].thresholds, config.abc.score_cuts, config.seed) == ({"base": "dr25"}, (), 7)
 
 
 @pytest.mark.parametrize("base", ["simulated", "bryson2020"])

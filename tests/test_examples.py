@@ -19,7 +19,7 @@ def example(client, tmp_path_factory):
 
     def run(name, **changes):
         config = {"extends": str(EXAMPLES / name), "method": {"fit_positions": "centroids"}} | changes
-        return clusterrates.run(config, out=out, client=client, quiet=True).tables
+        return clusterrates.run(config, out=out, client=client, quiet=True, replace=True).tables
 
     return run
 
@@ -41,7 +41,10 @@ def test_radii(example):
     tables = example("radii.toml")
     assert sigmas_from_truth(tables["all_rates"]).max() < 3
     shares = tables["error_budget"].set_index("quantity")[["counting", "reliability", "vetting_fits", "radii"]]
-    assert shares.sum(axis=1).tolist() == pytest.approx([1] * 7)
+    # Keeping each candidate with probability R gives a variance of R (1 - R), against R for counting it.
+    reliability = tables["candidates"].query("in_domain")["reliability"]
+    expected = (reliability * (1 - reliability)).sum() / reliability.sum()
+    assert shares.loc["F0", "reliability"] / shares.loc["F0", "counting"] == pytest.approx(expected, rel=0.7)
     assert shares.loc["F0"].idxmax() == "counting" and shares.loc["F0", "reliability"] > 0.03
 
 

@@ -10,10 +10,9 @@ import toy
 import clusterrates
 from clusterrates.config.files import load_config
 from clusterrates.errors import InputError
-from clusterrates.loading.finished import FinishedCatalog
+from clusterrates.loading.run_inputs import read_inputs
 from clusterrates.simulation.stars import simulate_stars
 from clusterrates.vetting import forms
-from clusterrates.workflow.driver import read_inputs
 
 GIVEN = {"dispositions": {"observed": "verdicts.csv"}, "vetting_fits": "fits.csv"}
 CONFIG = {"inputs": {"stars": "stars.csv", "planets": "planets.csv"}, "catalogs": {"mine": GIVEN}}
@@ -69,9 +68,13 @@ def refusal(config, data):
         ("stars.csv", put("duty_cycle", 3, "87"), ["stars.csv", "duty_cycle", "87"]),
         ("planets.csv", put("kepid", 3, "1"), ["planets.csv", "000000001-01"]),
         ("planets.csv", lambda table: table.drop(columns="fpp"), ["FPP", "inputs.fpp"]),
-        ("planets.csv", lambda table: table.assign(koi_ror=0.2), ["catalogs.mine", "no candidate in the domain"]),
+        ("planets.csv", lambda table: table.assign(kepid=table["kepid"] + "000"), ["planets.csv", "star ids match"]),
         ("verdicts.csv", put("Disp", 3, "maybe"), ["verdicts.csv", "Disp", "maybe"]),
-        ("verdicts.csv", lambda table: table.assign(Disp="FP"), ["no candidate in the domain"]),
+        (
+            "verdicts.csv",
+            lambda table: table.assign(TCE_ID="x" + table["TCE_ID"]),
+            ["catalogs.mine", "event ids match"],
+        ),
         ("fits.csv", lambda table: table[table["parameter"] != "kx"], ["fits.csv", "kx"]),
         ("fits.csv", lambda table: table.assign(catalog="other"), ["fits.csv", "'mine'"]),
         ("fits.csv", put("median", 5, "98"), ["fits.csv", "A = 98"]),
@@ -91,7 +94,7 @@ def test_a_bad_file_is_named(data, file, change, words):
         ({"domain": {"perid": [50, 400]}}, ["domain.perid", "Did you mean period"]),
         ({"domain": {"period": [10, 400]}}, ["cover 50 to 600", "false_alarm_periods"]),
         ({"domain": {"period": [1, 400], "spacing": "linear", "period_nodes": 57}}, ["too far apart"]),
-        ({"domain": {"radius": [8, 12]}}, ["no candidate in the domain"]),
+        ({"catalogs": {"mine": {"thresholds": "fpw"}}}, ["catalogs.mine.thresholds: expected one of dr25"]),
         ({"habitable_zone": {"instellation": [0.2, 30]}}, ["the vetting fits cover"]),
         ({"score_cuts": [0, 0.5]}, ["no score", "candidate_score"]),
         ({"catalogs": {"mine": {"dispositions": GIVEN["dispositions"]}}}, ["nothing to fit vetting_completeness"]),
@@ -165,7 +168,5 @@ def test_an_event_without_a_fit_is_kept_by_default_only(data, method, signals):
 
 def test_a_coarse_grid_is_interpolated_without_overstating_small_planets():
     fine = toy.grid()
-    coarse = FinishedCatalog(None, toy.grid(nodes=(8, 12)).to_pandas(), "grid")
-    assert coarse.completeness({axis: fine[axis].to_numpy() for axis in fine.dims}).to_numpy() == pytest.approx(
-        fine, rel=0.025
-    )
+    coarse = clusterrates.Survey(candidates=toy.candidates(1), completeness=toy.grid(nodes=(8, 12)))
+    assert clusterrates.fit(coarse).survey.completeness.to_numpy() == pytest.approx(fine, rel=0.025)

@@ -1,3 +1,7 @@
+"""The Poisson fit and what is derived from it, against quadrature and closed forms."""
+
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,24 +9,30 @@ import toy
 import xarray as xr
 from scipy import integrate, stats
 
-from clusterrates.config.settings import Poisson
+import clusterrates as cr
+from clusterrates.config.settings import FitSettings
 from clusterrates.inference.bootstrap import paired_differences
 from clusterrates.inference.budget import error_budget
 from clusterrates.inference.goodness import information_criteria, predicted_counts
-from clusterrates.inference.poisson import best_fit, fit_poisson
-from clusterrates.inference.posterior import max_separation
-from clusterrates.inference.problem import Case
+from clusterrates.inference.likelihood import peak
+from clusterrates.inference.observations import observe
+from clusterrates.inference.setup import make_setup
+from clusterrates.inference.stages import fit_steps
+from clusterrates.inference.summaries import max_separation
 from clusterrates.kepler.paper import paper_rates
-from clusterrates.populations.binned import Binned
-from clusterrates.populations.rates import PAPER_RATES
 from clusterrates.populations.separable import PowerLaw
-from clusterrates.sampling.parameters import Prior
+from clusterrates.steps import evaluate, given
 
-MODEL, LEVELS = PowerLaw(toy.DOMAIN), [0.16, 0.5, 0.84]
+LEVELS = [0.16, 0.5, 0.84]
+ONE_BIN = {"kind": "bins", "period_edges": [50, 400], "radius_edges": [0.75, 2.5]}
 
 
-def fit(case, weighting="none", model=MODEL):
-    return fit_poisson(model, case, weighting, False, PAPER_RATES, Poisson(), np.random.default_rng(1))
+def setup_of(fit):
+    return make_setup(fit.model, fit.survey.settings, fit.survey.source.coverage, "poisson", fit.reliability)
+
+
+def flat_survey(planets, seen):
+    return cr.Survey(candidates=planets, completeness=xr.full_like(toy.grid(), seen))
 
 
 def quadrature(planets, subsets):
@@ -59,8 +69,7 @@ def assert_agrees(posterior, expected, sigmas):
 
 def test_posterior_equals_quadrature_with_enough_effective_samples():
     planets = toy.candidates(1)
-    settings = Poisson(effective_samples=40_000)
-    posterior = fit_poisson(MODEL, toy.case(planets), "none", False, PAPER_RATES, settings, np.random.default_rng(1))
+    posterior = cr.fit(toy.survey(planets), poisson={"effective_samples": 40_000}).posterior
     assert_agrees(posterior, quadrature(planets, [np.ones(len(planets))]), 0.05)
     assert all(values.attrs["effective_samples"] >= 40_000 for values in posterior.values())
 
@@ -69,82 +78,101 @@ def test_resampling_is_the_mixture_over_kept_candidates_and_wider_than_weighting
     rng, planets = np.random.default_rng(2), toy.candidates(2)
     planets["reliability"] = rng.uniform(0.2, 1, len(planets))
     subsets = 1.0 * (stats.qmc.LatinHypercube(len(planets), rng=rng).random(150) < planets["reliability"].to_numpy())
-    resampled = fit(toy.case(planets), "resample")
-    assert_agrees(resampled, quadrature(planets, subsets), 0.1)
-    assert np.log(resampled["F0"]).std() > 1.1 * np.log(fit(toy.case(planets), "weight")["F0"]).std()
+    resampled = cr.fit(toy.survey(planets))
+    assert_agrees(resampled.posterior, quadrature(planets, subsets), 0.1)
+    weighting = replace(setup_of(resampled), weighting="weight")
+    (weighted,) = evaluate([fit_steps(given("survey", resampled.survey), weighting, "weighted", 1)])
+    assert np.log(resampled.posterior["F0"]).std() > 1.1 * np.log(weighted["F0"]).std()
 
 
-def test_binned_rates_are_gamma_distributed_and_an_empty_bin_has_the_usual_limit():
-    planets, model = toy.candidates(3), Binned(toy.DOMAIN, (50, 130, 400), (0.75, 1.3, 2.5))
+def test_under_even_completeness_binned_rates_are_gammas_and_an_empty_bin_has_the_usual_limit():
+    planets = toy.candidates(3)
     planets = planets[(planets["period"] < 130) | (planets["radius"] > 1.3)]
-    posterior = fit(toy.case(planets), model=model)
-    for parameter, region in zip(model.parameters, model.regions(), strict=True):
-        logs = [np.log(region[axis]) for axis in ("radius", "period")]
-        seen = integrate.dblquad(lambda p, r: toy.completeness(np.exp(p), np.exp(r)), *logs[0], *logs[1])[0]
-        count = (planets["period"].between(*region["period"]) & planets["radius"].between(*region["radius"])).sum()
-        exact = stats.gamma(count + 1, scale=np.ptp(logs[0]) * np.ptp(logs[1]) / seen)
-        found = np.quantile(posterior[parameter.name], [0.5, 0.95])
-        assert found == pytest.approx(exact.ppf([0.5, 0.95]), abs=0.12 * exact.std())
+    edges = {"period_edges": [50, 130, 400], "radius_edges": [0.75, 1.3, 2.5]}
+    posterior = cr.fit(flat_survey(planets, 200.0), {"kind": "bins", **edges}).posterior
+    counts = np.histogram2d(planets["period"], planets["radius"], list(edges.values()))[0].ravel()
+    for count, draws in zip(counts, posterior.values(), strict=True):
+        exact = stats.gamma(count + 1, scale=1 / 200)
+        assert np.quantile(draws, [0.5, 0.95]) == pytest.approx(exact.ppf([0.5, 0.95]), abs=0.08 * exact.std())
+        assert (draws.attrs["candidates"], draws.attrs["is_upper_limit"]) == (count, count == 0)
 
 
-@pytest.mark.parametrize("errors", ["from_light_curve", "independent"])
-def test_marginalising_radii_removes_the_bias_of_large_errors(errors):
-    """A large survey in which detection depends on the measured radius, or on the true one."""
-    rng, stars, error = np.random.default_rng(1), 2_000_000, 0.2
-    everyone = toy.draw(lambda p, r: toy.power_law(p, r) * toy.completeness(p, 1e3, stars), rng, radii=(0.3, 6))
-    measured = everyone["radius"] * rng.lognormal(0, error, len(everyone))
-    decides = measured if errors == "from_light_curve" else everyone["radius"]
-    seen = rng.random(len(everyone)) < toy.completeness(everyone["period"], decides) / toy.completeness(
-        everyone["period"], 1e3
-    )
-    planets = everyone.assign(radius=measured, radius_plus=measured * np.expm1(error))[seen]
-    planets["radius_minus"] = planets["radius_plus"]
-    window, grid = toy.DOMAIN, toy.grid(stars, radii=(0.35, 5), nodes=(57, 120))
-    if errors == "from_light_curve":
-        # Completeness at a true radius is the mean over what may be measured.
-        scatter = np.exp(error * stats.norm.ppf((np.arange(200) + 0.5) / 200))
-        grid = toy.completeness(grid["period"], grid["radius"] * xr.DataArray(scatter), stars).mean("dim_0")
-        grid = grid.transpose("period", "radius")
-
-    def miss(case):
-        problem = case.problem()
-        peak = Prior(MODEL.parameters).from_logit(best_fit(MODEL, problem, problem.reliability))
-        return np.abs(peak - list(toy.TRUTH.values())) / (0.015, 0.08, 0.03)
-
-    assert miss(Case(planets, grid, None, window, errors)).max() < 2.5
-    assert miss(Case(planets, grid.interp(radius=np.geomspace(0.75, 2.5, 61)), None, window)).max() > 3
+def measured_survey(stellar, light_curve, independent=0.0, seed=1):
+    """A large survey whose radii pass through each kind of error, each a width in the logarithm."""
+    rng, stars = np.random.default_rng(seed), 2_000_000
+    planets = toy.draw(lambda p, r: toy.power_law(p, r) * toy.completeness(p, 1e3, stars), rng, radii=(0.15, 9))
+    period, count = planets["period"], len(planets)
+    # The star's error and the light curve's noise both set the depth that the search sees.
+    apparent = planets["radius"] * rng.lognormal(0, stellar, count) * rng.lognormal(0, light_curve, count)
+    seen = rng.random(count) < toy.completeness(period, apparent) / toy.completeness(period, 1e3)
+    planets = planets.assign(radius=apparent * rng.lognormal(0, independent, count))[seen]
+    other = light_curve + independent
+    for prefix, width in {"_stellar": stellar, "_light_curve": other, "": np.hypot(stellar, other)}.items():
+        planets[f"radius{prefix}_plus"] = planets["radius"] * np.expm1(width)
+        planets[f"radius{prefix}_minus"] = -planets["radius"] * np.expm1(-width)
+    # Injections measure completeness at the catalogued radius, as the mean over the light curve's noise.
+    grid = toy.grid(stars, radii=(0.25, 7), nodes=(57, 120))
+    scatter = xr.DataArray(np.exp(light_curve * stats.norm.ppf((np.arange(200) + 0.5) / 200)))
+    grid = toy.completeness(grid["period"], grid["radius"] * scatter, stars).mean("dim_0")
+    return cr.Survey(candidates=planets, completeness=grid)
 
 
-def test_tiny_radius_errors_change_nothing():
+def misses(survey, source):
+    """The best fit less the truth, in units of its scatter between such surveys."""
+    settings = FitSettings(poisson={"radius_errors": source})
+    setup = make_setup(PowerLaw(toy.DOMAIN), settings, survey.source.coverage, "poisson", True)
+    (tabulated,) = evaluate([survey.tabulate(setup.grid)])
+    return (peak(setup.model, observe(tabulated, setup)) - list(toy.TRUTH.values())) / (0.008, 0.04, 0.015)
+
+
+@pytest.mark.parametrize(
+    ("source", "widths", "mistaken_for"),
+    [
+        ("stellar", (0.3, 0), "from_light_curve"),
+        ("from_light_curve", (0, 0.2), "stellar"),
+        ("independent", (0, 0, 0.2), "from_light_curve"),
+        ("by_source", (0.25, 0.2), "from_light_curve"),
+    ],
+)
+def test_each_source_of_radius_errors_needs_its_own_treatment(source, widths, mistaken_for):
+    survey = measured_survey(*widths)
+    assert np.abs(misses(survey, source)).max() < 2.5
+    assert np.abs(misses(survey, mistaken_for)).max() > 4
+
+
+@pytest.mark.parametrize("model", ["power_law", ONE_BIN | {"radius_edges": [0.75, 1.5, 2.5]}], ids=str)
+@pytest.mark.parametrize("source", ["stellar", "from_light_curve"])
+def test_tiny_radius_errors_change_nothing(source, model):
     planets = toy.candidates(4).assign(radius_plus=0.0, radius_minus=0.0)
+    survey = cr.Survey(candidates=planets, completeness=toy.grid(radii=(0.4, 4.5), nodes=(57, 120)))
     exact, blurred = (
-        toy.case(planets),
-        Case(planets, toy.grid(radii=(0.5, 4), nodes=(57, 120)), None, toy.DOMAIN, "from_light_curve"),
+        cr.fit(survey, model, domain=toy.DOMAIN, poisson=poisson).rate(radius=(1.5, 2.5))
+        for poisson in ({}, {"radius_errors": source, "radius_margin": 0})
     )
-    peaks = [best_fit(MODEL, problem, problem.reliability) for problem in (exact.problem(), blurred.problem())]
-    assert peaks[0] == pytest.approx(peaks[1], abs=0.02)
+    assert abs(exact.median() - blurred.median()) < 0.15 * exact.std()
 
 
 def test_paired_bootstrap_has_the_scatter_of_the_planets_that_differ():
     planets = toy.candidates(5, stars=300_000)
     fewer = planets[np.random.default_rng(1).random(len(planets)) > 0.1]
-    one_bin = Binned(toy.DOMAIN, toy.DOMAIN["period"], toy.DOMAIN["radius"])
-    cases = [toy.case(table, 300_000) for table in (planets, planets, fewer)]
-    posteriors = [fit(case, model=one_bin) for case in cases]
-    table = paired_differences(one_bin, "abc", cases, posteriors, False, {}, 2000, np.random.default_rng(1))
-    same, different = table.iloc[0], table.iloc[1]
-    assert same["paired_separation"] == 0
+    surveys = {"all": (planets, 1000.0), "nearly": (planets, 1000.001), "fewer": (fewer, 1000.0)}
+    fits = {name: cr.fit(flat_survey(*parts), ONE_BIN) for name, parts in surveys.items()}
+    tabulated = {name: fit.survey for name, fit in fits.items()}
+    posteriors = {name: fit.posterior for name, fit in fits.items()}
+    table = paired_differences(setup_of(fits["all"]), tabulated, posteriors, 2000, np.random.default_rng(1))
+    nearly_same, different = table.iloc[0], table.iloc[1]
+    assert nearly_same["paired_separation"] < 0.1
     assert different["paired_separation"] == pytest.approx(np.sqrt(len(planets) - len(fewer)), rel=0.1)
 
 
 def test_information_criteria_prefer_the_true_model_and_its_counts_add_up():
-    case = toy.case(toy.candidates(6, stars=300_000), 300_000)
-    models = MODEL, Binned(toy.DOMAIN, toy.DOMAIN["period"], (0.75, 1.5, 2.5))
-    posteriors = [fit(case, model=model) for model in models]
-    true, wrong = (information_criteria(m, case, p).iloc[0] for m, p in zip(models, posteriors, strict=True))
+    survey = toy.survey(toy.candidates(6, stars=300_000), 300_000)
+    fits = [cr.fit(survey, model) for model in ("power_law", {"priors": {"beta": [0, 5]}})]
+    true, wrong = (information_criteria(fit.survey, setup_of(fit), fit.posterior).iloc[0] for fit in fits)
     assert true["BIC"] < wrong["BIC"] - 5 and true["AIC"] == pytest.approx(6 - 2 * true["max_log_likelihood"])
-    totals = predicted_counts(MODEL, case, posteriors[0], False).groupby("axis")[["observed", "predicted"]].sum()
-    assert totals.to_numpy() == pytest.approx(len(case.candidates), rel=0.02)
+    counts = predicted_counts(fits[0].survey, setup_of(fits[0]), fits[0].posterior)
+    totals = counts.groupby("axis")[["observed", "predicted"]].sum()
+    assert totals.to_numpy() == pytest.approx(len(survey.candidates), rel=0.02)
 
 
 def test_error_budget_recovers_known_variances():
@@ -158,11 +186,6 @@ def test_error_budget_recovers_known_variances():
     assert shares[["counting", "reliability", "vetting_fits", "radii"]].tolist() == pytest.approx(
         [0.6, 0.2, 0.05, 0.15], abs=0.015
     )
-
-
-def test_no_candidates_give_a_limit_not_a_crash():
-    posterior = fit(toy.case(toy.candidates(1)[:0]), model=Binned(toy.DOMAIN, (50, 400), (0.75, 2.5)))
-    assert 0 < np.quantile(posterior["rate_1_1"], 0.95) < 0.03
 
 
 def test_separation_uses_the_error_bars_that_face_each_other():

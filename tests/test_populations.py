@@ -4,23 +4,33 @@ import numpy as np
 import pytest
 import toy
 from conftest import ROOT
-from scipy import integrate
+from scipy import integrate, stats
 
 from clusterrates.arrays import cell_edges
-from clusterrates.config.settings import HabitableZone
-from clusterrates.loading.plugins import MODELS, load_callable
+from clusterrates.inference.setup import PAPER_RATES
+from clusterrates.populations.base import Population
 from clusterrates.populations.habitable_zone import HabitableZonePowerLaw, zone_edges
-from clusterrates.populations.rates import PAPER_RATES, quantities
+from clusterrates.populations.registry import MODELS
 from clusterrates.populations.separable import PowerLaw
 from clusterrates.sampling.parameters import Parameter, Prior
+from clusterrates.user_code import load_callable
 
-KINDS = MODELS | {"own": load_callable(f"{ROOT}/docs/examples/my_science.py:TaperedPowerLaw", "own")}
+KINDS = {name: kind for name, kind in MODELS.items() if not kind.stellar_columns}
+KINDS["own"] = load_callable(f"{ROOT}/docs/examples/my_science.py:TaperedPowerLaw", "own")
 FINE = {axis: np.geomspace(*limits, 700) for axis, limits in toy.DOMAIN.items()}
 
 
 @pytest.fixture(params=KINDS)
 def model(request):
-    return KINDS[request.param](toy.DOMAIN)
+    """Informed by a survey, with one draw of what it learns for each of two data sets."""
+    grid, planets = toy.grid(), toy.candidates(1)
+    nodes, points = ({axis: table[axis].to_numpy() for axis in toy.DOMAIN} for table in (grid, planets))
+    data = nodes, grid.to_numpy(), points, np.ones(len(planets))
+    return KINDS[request.param](toy.DOMAIN).informed_by(*data, 2, np.random.default_rng(1))
+
+
+def quantities(model, vectors, boxes):
+    return {name: quantity.values for name, quantity in model.quantities(vectors, boxes).items()}
 
 
 @pytest.fixture
@@ -37,7 +47,7 @@ def over(values, nodes):
 def test_density_is_finite_and_positive_all_over_the_prior(model):
     prior = Prior(model.parameters)
     anywhere = np.random.default_rng(1).uniform(prior.low, prior.high, (200, len(prior.low)))
-    density = model.on_grid(anywhere, {axis: nodes[::70] for axis, nodes in FINE.items()})
+    density = model.for_resamples(None).on_grid(anywhere, {axis: nodes[::70] for axis, nodes in FINE.items()})
     assert density.shape == (200, 10, 10) and np.isfinite(density).all() and (density > 0).all()
 
 
@@ -67,13 +77,13 @@ def test_blurred_density_is_the_weighted_density(model, vectors):
     period, radius = np.array([60.0, 150, 390]), np.geomspace(0.75, 2.5, 10_000)
     blur = np.exp(-((np.log(radius / np.array([[1.0], [1.6], [2.2]])) / 0.1) ** 2)) * np.diff(cell_edges(radius))
     expected = (model.on_grid(vectors, {"period": period, "radius": radius}) * blur).sum(axis=-1)
-    assert model.blurred_density(period, radius, blur)(vectors) == pytest.approx(expected, rel=0.01)
+    assert model.blurred_density({"period": period}, radius, blur)(vectors) == pytest.approx(expected, rel=0.01)
 
 
 def test_f0_is_the_rate_in_the_domain(model, vectors):
     values = quantities(model, vectors, PAPER_RATES)
-    total = values["F0"] if model.has_derived_rates else sum(values.values())
-    assert total == pytest.approx(model.integral(vectors, toy.DOMAIN))
+    total = values.get("F0", sum(values.values()))
+    assert total == pytest.approx(over(model.on_grid(vectors, FINE), FINE), rel=4e-3)
 
 
 def test_power_law_is_equation_2_and_its_derived_rates_are_the_papers():
@@ -100,15 +110,46 @@ def test_the_suns_zone_is_kopparapus():
 
 
 def test_zone_rate_is_the_density_averaged_over_temperature():
-    model, vector = HabitableZonePowerLaw(HabitableZone()), np.array([1.1, -1.0, -0.8, -2.5])
+    model = HabitableZonePowerLaw({"instellation": (0.2, 2.2), "radius": (0.5, 2.5)})
+    vector = np.array([1.1, -1.0, -0.8, -2.5])
     rates = []
     for teff in np.linspace(4800, 6300, 61):
         flux, radius = np.linspace(*zone_edges("conservative", teff), 200), np.linspace(0.5, 1.5, 200)
         density = model.on_grid(vector, {"instellation": flux, "radius": radius, "teff": np.array([teff])})[..., 0]
         rates.append(over(density, {"period": flux, "radius": radius}))
-    assert model.zone_rates(vector)["eta_conservative"] == pytest.approx(integrate.trapezoid(rates) / 60, rel=1e-3)
+    assert quantities(model, vector, {})["eta_conservative"] == pytest.approx(integrate.trapezoid(rates) / 60, rel=1e-3)
 
 
 def test_a_start_outside_the_prior_is_refused():
     with pytest.raises(ValueError, match="low < start < high"):
         Parameter("slope", 0, 1, 2)
+
+
+class Awkward(Population):
+    """One planet a star, in a shape that fixed nodes integrate badly."""
+
+    parameters = (Parameter("place", 0, 1, 0.5), Parameter("width", 0.001, 1, 0.5))
+
+    def __init__(self, shape):
+        super().__init__(toy.DOMAIN)
+        self.per_log = shape
+
+    def density(self, theta, period, radius):
+        x, y = np.log(period / 50) / np.log(8), np.log(radius / 0.75) / np.log(10 / 3)
+        return self.per_log(x, y, theta["place"], theta["width"]) / (period * radius * np.log(8) * np.log(10 / 3))
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        pytest.param(lambda x, y, place, width: stats.norm.pdf(y, place, width), id="narrow peak"),
+        pytest.param(
+            lambda x, y, place, width: stats.norm.pdf(x, place, width) * stats.norm.pdf(y, 0.5, 0.01), id="spot"
+        ),
+        pytest.param(lambda x, y, place, width: (x < place) / place, id="moving step"),
+        pytest.param(lambda x, y, place, width: stats.norm.pdf(y, place + 0.3 * (x - 0.5), 3 * width), id="ridge"),
+    ],
+)
+def test_integrals_converge_for_every_draw_of_an_awkward_model(shape):
+    vectors = np.random.default_rng(1).uniform([0.35, 0.003], [0.65, 0.01], (200, 2))
+    assert Awkward(shape).integral(vectors, toy.DOMAIN) == pytest.approx(1, abs=5e-3)

@@ -18,7 +18,7 @@ from conftest import ROOT
 
 import clusterrates
 from clusterrates.errors import InputError
-from clusterrates.loading.user_code import dumps, load_callable
+from clusterrates.user_code import dumps, load_callable
 from clusterrates.workflow.content import fingerprint
 
 analysis, tables_only = small_runs.analysis, small_runs.tables_only
@@ -96,7 +96,7 @@ def test_the_manuals_examples_are_known_and_hash_alike_in_another_process():
     references = [f"{ROOT}/docs/examples/my_science.py:{name}" for name in ("TaperedPowerLaw", "inverse_detection")]
     here = fingerprint([{"a", "b", "c"}, *(load_callable(reference, "") for reference in references)])
     script = f"""
-from clusterrates.loading.user_code import load_callable
+from clusterrates.user_code import load_callable
 from clusterrates.workflow.content import fingerprint
 print(fingerprint([{{"a", "b", "c"}}, *(load_callable(reference, "") for reference in {references})]).digest)
 """

@@ -5,7 +5,7 @@ import pandas as pd
 import xarray as xr
 from scipy.special import expit
 
-from clusterrates.inference.problem import Case
+import clusterrates
 
 DOMAIN = {"period": (50.0, 400.0), "radius": (0.75, 2.5)}
 TRUTH = {"F0": 0.45, "alpha": 0.7, "beta": -0.8}
@@ -45,8 +45,8 @@ def grid(stars=57_000, radii=DOMAIN["radius"], nodes=(57, 61)):
     return xr.DataArray(completeness(*np.ix_(*axes.values()), stars), axes, list(axes), "summed_completeness")
 
 
-def case(planets, stars=57_000):
-    return Case(planets, grid(stars), None, DOMAIN)
+def survey(planets, stars=57_000):
+    return clusterrates.Survey(candidates=planets, completeness=grid(stars))
 
 
 def write_survey(folder, seed=1):

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 
 def increasing(values: tuple[float, ...]) -> tuple[float, ...]:
+    """The values, if each is greater than the last."""
     if any(low >= high for low, high in pairwise(values)):
         raise ValueError(f"expected increasing numbers, such as [low, high], got {list(values)}")
     return values
@@ -27,6 +28,8 @@ Name = Annotated[str, Field(min_length=1, max_length=60, pattern=r"^[^\x00-\x1f]
 
 
 class Section(BaseModel):
+    """A table of a config: immutable, and with no unknown keys."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
     @field_validator("*", mode="before")

@@ -10,9 +10,8 @@ from typing import Any, TypeVar, cast
 from pydantic import TypeAdapter, ValidationError
 
 from clusterrates.config.fields import Section
-from clusterrates.config.settings import Config, Thresholds
+from clusterrates.config.settings import Config
 from clusterrates.errors import InputError
-from clusterrates.kepler.thresholds import NAMED_THRESHOLDS
 
 ConfigSource = Config | Mapping[str, Any] | str | PathLike[str] | None
 Value = TypeVar("Value")
@@ -47,14 +46,6 @@ def config_file(source: ConfigSource) -> Path | None:
     if not (source is None or isinstance(source, str | PathLike)):
         raise InputError(f"expected a config as a path, a built-in config's name or a mapping, got {source!r}")
     return _find(source or "simulated", Path())
-
-
-def load_thresholds(source: str) -> dict[str, float]:
-    """A named threshold set, or the one in a TOML file."""
-    if source not in NAMED_THRESHOLDS and not Path(source).is_file():
-        raise InputError(f"expected thresholds {', '.join(NAMED_THRESHOLDS)} or a TOML file, got {source!r}")
-    values = source if source in NAMED_THRESHOLDS else read_toml(Path(source))
-    return validated(TypeAdapter(Thresholds), values, source)
 
 
 def read_toml(path: Path) -> dict[str, Any]:

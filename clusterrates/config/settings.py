@@ -1,4 +1,4 @@
-"""One validated, typed configuration. It imports no science code, so that a mistake is reported at once."""
+"""The sections of a config, and the whole."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -22,29 +22,21 @@ from clusterrates.config.fields import (
     shorthand,
 )
 from clusterrates.config.method import Method
-from clusterrates.config.table_file import File
-from clusterrates.kepler.thresholds import DR25, NAMED_THRESHOLDS
+from clusterrates.config.table_file import File, PathText
 
 
-def _threshold_set(value: Any) -> Any:
-    """A set's name, or a table of the thresholds that differ from the set named `base`."""
-    changes = {"base": value} if isinstance(value, str) else value
-    if not isinstance(changes, dict):
-        return value
-    changes = {name.lower().removesuffix("_thresh"): number for name, number in changes.items()}
-    base = str(changes.pop("base", "dr25"))
-    if base not in NAMED_THRESHOLDS:
-        raise ValueError(f"expected one of {', '.join(NAMED_THRESHOLDS)}, got {base!r}")
-    if unknown := changes.keys() - DR25.keys():
-        raise ValueError(f"unknown threshold {min(unknown)!r}; expected one of {', '.join(DR25)}")
-    return NAMED_THRESHOLDS[base] | changes
+def _with_base(value: Any) -> Any:
+    """A threshold set is a name, or a table of the thresholds that differ from the set named `base`."""
+    if isinstance(value, str):
+        return {"base": value}
+    return {"base": "dr25"} | value if isinstance(value, dict) else value
 
 
 # Names that the product itself gives to a sample of stars and to a model.
 ALL_STARS, HABITABLE_ZONE = "all", "habitable_zone"
 
 Edges = Annotated[tuple[Positive, ...], Field(min_length=2, max_length=13), AfterValidator(increasing)]
-Thresholds = Annotated[dict[str, Number], BeforeValidator(_threshold_set)]
+Thresholds = Annotated[dict[str, Number | str], BeforeValidator(_with_base)]
 EventKind = Literal["observed", "injected", "inverted", "scrambled"]
 
 
@@ -56,7 +48,7 @@ class StarSelection(Section):
     berger2018: File
     berger2020_inputs: File
     berger2020: File
-    noisy_targets: str | None = None
+    noisy_targets: PathText | None = None
     max_ruwe: Positive | Literal[False] = 1.2
     min_goodness_of_fit: Positive | Literal[False] = 0.99
     binary_flags: tuple[Count, ...] | Literal[False] = (0, 2)
@@ -72,9 +64,9 @@ class Noise(Section):
     """Where each star's one-sigma depth and window function come from."""
 
     source: Literal["cdpp", "fits"] = "cdpp"
-    folder: str = "fits"
+    folder: PathText = "fits"
     download: bool = False
-    cache: str = "noise.zarr"
+    cache: PathText = "noise.zarr"
     if_missing: Literal["stop", "cdpp", "drop"] = "stop"
 
 
@@ -87,10 +79,12 @@ class Downloads(Section):
 
 
 class Inputs(Section):
+    """The files that all catalogs share."""
+
     stars: File | None = None
     planets: File | None = None
     fpp: File | None = None
-    detection_tables: str | None = None
+    detection_tables: PathText | None = None
     published: File | None = None
 
 
@@ -100,8 +94,8 @@ class EventSet(Section):
     kind: EventKind
     table: File
     metrics: File | None = None
-    drop: str | None = None
-    keep: str | None = None
+    drop: PathText | None = None
+    keep: PathText | None = None
 
 
 class Catalog(Section):
@@ -117,7 +111,8 @@ class Catalog(Section):
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        if sum(map(bool, (self.thresholds, self.dispositions, self.candidates))) > 1:
+        sources = [source for source in (self.thresholds, self.dispositions, self.candidates) if source]
+        if len(sources) > 1:
             raise ValueError("give only one of thresholds, dispositions and candidates")
         if bool(self.candidates) != bool(self.completeness):
             raise ValueError("candidates and completeness go together; give both")
@@ -126,30 +121,55 @@ class Catalog(Section):
         return self
 
 
+# No planet lies outside these, in days or in Earth radii, and a power law would overflow there.
+Limit = Annotated[Number, Field(ge=1e-3, le=1e7)]
+Limits = Annotated[tuple[Limit, Limit], AfterValidator(increasing)]
+
+
 class Box(Section):
-    period: Range
-    radius: Range
+    """The periods (d) and radii (Earth radii) of a named rate."""
+
+    period: Limits
+    radius: Limits
 
 
 class Domain(Section):
     """The fitted periods (d) and radii (Earth radii), and the grid that covers them."""
 
-    period: Range = (50.0, 400.0)
-    radius: Range = (0.75, 2.5)
+    period: Limits = (50.0, 400.0)
+    radius: Limits = (0.75, 2.5)
     spacing: Literal["log", "linear"] = "log"
     period_nodes: Annotated[Count, Field(ge=8, le=400)] | None = None
     radius_nodes: Annotated[Count, Field(ge=8, le=400)] | None = None
 
+    @property
+    def region(self) -> dict[str, tuple[float, float]]:
+        """The limits by axis."""
+        return {"period": self.period, "radius": self.radius}
+
+
+SizeErrors = Literal["by_source", "stellar", "from_light_curve", "independent"]
+
 
 class Poisson(Section):
+    """The Poisson-likelihood fit: its sampling, and its treatment of radius errors."""
+
     resamples: Annotated[Count, Field(ge=100, le=20_000)] = 100
     effective_samples: Annotated[Count, Field(ge=10_000, le=1_000_000)] = 10_000
     max_steps: Annotated[Count, Field(ge=100, le=1_000_000)] = 40_000
     bootstrap: Annotated[Count, Field(ge=50, le=10_000)] = 400
     radius_uncertainty: bool = False
-    radius_errors: Literal["from_light_curve", "independent"] = "from_light_curve"
+    radius_errors: SizeErrors = "by_source"
     radius_margin: Annotated[Number, Field(ge=0, le=0.5)] = 0.1
     error_budget: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _use_named_errors(cls, values: Any) -> Any:
+        """Whoever says where the errors come from means them to be used, here or in the budget."""
+        if isinstance(values, dict) and "radius_errors" in values and not values.get("error_budget"):
+            return {"radius_uncertainty": True} | values
+        return values
 
 
 class ABC(Section):
@@ -192,8 +212,8 @@ class Sweep(Section):
     """Catalogs along the line from `strict` to `lenient`, scattered about it by this share of its length."""
 
     catalogs: Annotated[Count, Field(ge=2, le=5000)] = 200
-    strict: Thresholds = NAMED_THRESHOLDS["high_reliability"]
-    lenient: Thresholds = NAMED_THRESHOLDS["high_completeness"]
+    strict: Thresholds = {"base": "high_reliability"}
+    lenient: Thresholds = {"base": "high_completeness"}
     scatter: Annotated[Number, Field(ge=0, le=1)] = 0.1
 
 
@@ -206,7 +226,23 @@ class Simulation(Section):
     subsample_scale: dict[str, Positive] = {}
 
 
+Boxes = dict[Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,39}$")], Box]
+
+
+class FitSettings(Section):
+    """What a config says of every fit. A survey carries them as the defaults of its fits."""
+
+    domain: Domain = Field(default_factory=Domain)
+    poisson: Poisson = Field(default_factory=Poisson)
+    abc: ABC = Field(default_factory=ABC)
+    rates: Boxes = {}
+    vetting_uncertainty: bool = True
+    widen_priors: bool = True
+
+
 class Config(Section):
+    """A whole analysis. docs/configuration.md describes every key."""
+
     title: str = "Occurrence rates"
     note: str = ""
     seed: Annotated[Count, Field(ge=0, lt=2**63)] = 1
@@ -226,11 +262,23 @@ class Config(Section):
     models: Annotated[dict[Name, Annotated[Model, shorthand("kind")]], Field(min_length=1)] = Field(
         default_factory=lambda: {"power_law": Model()}
     )
-    rates: dict[Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,39}$")], Box] = {}
+    rates: Boxes = {}
     subsamples: Annotated[dict[Name, Cut], Field(max_length=12)] = {}
     habitable_zone: HabitableZone | None = None
     sweep: Sweep | None = None
     estimators: dict[Name, Any] = {}
+
+    @property
+    def fit_settings(self) -> FitSettings:
+        """The settings of every fit. The paper preset keeps the paper's priors as they are."""
+        return FitSettings(
+            domain=self.domain,
+            poisson=self.poisson,
+            abc=self.abc,
+            rates=self.rates,
+            vetting_uncertainty=self.method.vetting_uncertainty,
+            widen_priors=self.method.preset != "paper",
+        )
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

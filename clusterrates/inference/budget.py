@@ -1,12 +1,31 @@
 """What an error bar is made of, by the law of total variance."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from clusterrates.arrays import Array
+from clusterrates.config.settings import Poisson
+from clusterrates.inference.setup import FitSetup, with_margin
+from clusterrates.survey.axes import Region
 
 SOURCES = ("counting", "reliability", "vetting_fits", "radii")
+
+
+def budget_setups(exact: FitSetup, settings: Poisson, coverage: Region) -> dict[str, FitSetup]:
+    """The three fits that `error_budget` takes, in its order, by the source that each varies.
+
+    `exact` is the corrected fit with exact radii. All three count the same candidates, those within the margin.
+    """
+    margin = with_margin(exact, settings.radius_margin, coverage, None)
+    blurred = with_margin(exact, settings.radius_margin, coverage, settings.radius_errors)
+    return {
+        "reliability": replace(margin, vary_vetting=False),
+        "vetting_fits": replace(margin, weighting="weight"),
+        "radii": replace(blurred, vary_vetting=False),
+    }
 
 
 def error_budget(resampled: xr.Dataset, vetting_varied: xr.Dataset, blurred: xr.Dataset) -> pd.DataFrame:
@@ -18,17 +37,20 @@ def error_budget(resampled: xr.Dataset, vetting_varied: xr.Dataset, blurred: xr.
     rows = []
     for quantity in resampled:
         draws = [posterior[quantity].to_numpy() for posterior in (resampled, vetting_varied, blurred)]
-        prior = resampled[quantity].attrs.get("prior", [0])
-        if prior[0] >= 0 and all((values > 0).all() for values in draws):
+        lowest_allowed = resampled[quantity].attrs.get("prior", [0])[0]
+        if lowest_allowed >= 0 and all((values > 0).all() for values in draws):
             draws = [np.log(values) for values in draws]
-        (counting, reliability), (_, vetting), (with_radii, _) = map(_within_and_between, draws)
-        variances = np.maximum(0, [counting, reliability, vetting, with_radii - counting])
+        counting, reliability = _within_and_between(draws[0])
+        _, vetting = _within_and_between(draws[1])
+        counting_and_radii, _ = _within_and_between(draws[2])
+        variances = np.maximum(0, [counting, reliability, vetting, counting_and_radii - counting])
         shift = (np.median(draws[2]) - np.median(draws[0])) / np.sqrt(variances.sum())
         rows.append((quantity, *variances / variances.sum(), shift))
     return pd.DataFrame(rows, columns=["quantity", *SOURCES, "radius_shift"])
 
 
 def _within_and_between(draws: Array) -> tuple[float, float]:
+    """The variance within a chain, and that between chains, of draws (chain, draw)."""
     within = draws.var(axis=1, ddof=1).mean()
     # A chain's mean scatters by its own sampling error too.
     return within, draws.mean(axis=1).var(ddof=1) - within / draws.shape[1]

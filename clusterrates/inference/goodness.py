@@ -4,51 +4,62 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clusterrates.arrays import Array, cell_edges
-from clusterrates.inference.poisson import log_likelihood
+from clusterrates.arrays import cell_edges
+from clusterrates.inference.likelihood import greatest_log_likelihood, log_likelihood
+from clusterrates.inference.observations import observe
 from clusterrates.inference.posterior import vectors_of
-from clusterrates.inference.problem import Case
-from clusterrates.populations.base import Population
-from clusterrates.sampling.optimize import maximize
-from clusterrates.sampling.parameters import Prior
+from clusterrates.inference.setup import FitSetup
+from clusterrates.survey.survey import Survey
+
+_COUNT_BINS = 8
+_STARTS = 4
 
 
-def information_criteria(model: Population, case: Case, posterior: xr.Dataset) -> pd.DataFrame:
-    """The greatest log-likelihood, with candidates weighted by reliability, and the AIC and BIC that follow."""
-    problem, prior, vectors = case.problem(), Prior(model.parameters), _some_draws(posterior, 2000)
-    likelihood = prior.in_logits(log_likelihood(model, problem, problem.reliability), jacobian=False)
-    logits = prior.to_logit(vectors)
+def information_criteria(survey: Survey, setup: FitSetup, posterior: xr.Dataset) -> pd.DataFrame:
+    """The greatest log-likelihood, with weighted candidates, and the AIC and BIC that follow."""
+    setup = setup.as_fitted(posterior)
+    model = setup.model.for_resamples(None)
+    observed = observe(survey, setup)
+    vectors = vectors_of(posterior, 2000).reshape(-1, len(model.parameters))
+    at_draws = log_likelihood(model, observed, observed.weights)(vectors[None])[0]
     # Several starts, since a break or a second peak can make more than one maximum.
-    best = max(maximize(likelihood, logits[index])[1] for index in np.argsort(likelihood(logits[None])[0])[-4:])
-    size = len(model.parameters)
+    best = max(greatest_log_likelihood(model, observed, start) for start in vectors[np.argsort(at_draws)[-_STARTS:]])
+    freedom = model.degrees_of_freedom
     row = {
-        "parameters": size,
+        "parameters": freedom,
         "max_log_likelihood": best,
-        "AIC": 2 * size - 2 * best,
-        "BIC": size * np.log(max(1, problem.reliability.sum())) - 2 * best,
+        "AIC": 2 * freedom - 2 * best,
+        "BIC": freedom * np.log(max(1, observed.weights.sum())) - 2 * best,
     }
     return pd.DataFrame([row])
 
 
-def predicted_counts(model: Population, case: Case, posterior: xr.Dataset, corrected: bool) -> pd.DataFrame:
-    """Observed candidates, and the posterior's 16, 50 and 84% expected counts, in 8 bins of period and of radius."""
-    problem = case.problem()
-    weights = problem.reliability[0] if corrected else np.ones(len(problem.planets))
-    cells = model.on_grid(_some_draws(posterior, 200), problem.nodes) * model.exposure(
-        problem.nodes, problem.completeness
-    )
+def predicted_counts(survey: Survey, setup: FitSetup, posterior: xr.Dataset) -> pd.DataFrame:
+    """Observed candidates, and the posterior's 16, 50 and 84% expected counts, in bins along each axis.
+
+    `setup` takes sizes as exact, so the prediction is not blurred by their errors.
+    """
+    setup = setup.as_fitted(posterior)
+    model = setup.model
+    observed = observe(survey, setup)
+    density = model.on_grid(vectors_of(posterior, 200), observed.nodes)
+    cells = density.reshape(-1, *density.shape[2:]) * model.exposure(observed.nodes, observed.completeness)
+
     tables = []
-    for axis, marginal in (("period", cells.sum(axis=2)), ("radius", cells.sum(axis=1))):
-        edges = np.geomspace(*problem.window[axis], 9)
-        running = np.cumulative_sum(marginal, axis=1, include_initial=True)
-        expected = np.diff([np.interp(edges, cell_edges(problem.nodes[axis]), row) for row in running])
+    for position, axis in enumerate(model.domain):
+        along_axis = np.moveaxis(cells, position + 1, 1).reshape(len(cells), len(observed.nodes[axis]), -1).sum(axis=2)
+        running = np.cumulative_sum(along_axis, axis=1, include_initial=True)
+        edges = np.geomspace(*model.domain[axis], _COUNT_BINS + 1)
+        expected = np.diff([np.interp(edges, cell_edges(observed.nodes[axis]), draw) for draw in running])
         lower, median, upper = np.quantile(expected, [0.16, 0.5, 0.84], axis=0)
-        observed = np.histogram(problem.points[axis], edges, weights=weights)[0]
-        columns = {"observed": observed, "predicted": median, "predicted_lower": lower, "predicted_upper": upper}
-        tables.append(pd.DataFrame({"axis": axis, "low": edges[:-1], "high": edges[1:], **columns}))
+        columns = {
+            "axis": axis,
+            "low": edges[:-1],
+            "high": edges[1:],
+            "observed": np.histogram(observed.planets[axis], edges, weights=observed.weights[0])[0],
+            "predicted": median,
+            "predicted_lower": lower,
+            "predicted_upper": upper,
+        }
+        tables.append(pd.DataFrame(columns))
     return pd.concat(tables, ignore_index=True)
-
-
-def _some_draws(posterior: xr.Dataset, count: int) -> Array:
-    vectors = vectors_of(posterior)
-    return vectors[np.linspace(0, len(vectors) - 1, count).astype(int)]

@@ -1,8 +1,8 @@
-"""The Poisson-likelihood fit (Youdin 2011; Burke et al. 2015), resampled for reliability (Bryson et al. 2020)."""
+"""MCMC of the Poisson likelihood, once for each resample of the candidates by reliability (Bryson et al. 2020)."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from math import ceil
-from typing import Literal
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -10,118 +10,105 @@ import xarray as xr
 from clusterrates.arrays import Array
 from clusterrates.config.settings import Poisson
 from clusterrates.errors import ConvergenceError
-from clusterrates.inference.posterior import posterior_dataset
-from clusterrates.inference.problem import Case, Problem
-from clusterrates.inference.radii import blur_radii
-from clusterrates.populations.base import Population, Region, weighted_log_sum
+from clusterrates.inference.engine import Engine
+from clusterrates.inference.likelihood import log_likelihood
+from clusterrates.inference.observations import observe
+from clusterrates.inference.setup import FitSetup
 from clusterrates.sampling.autocorrelation import autocorrelation_time
 from clusterrates.sampling.chains import sample_ensembles
-from clusterrates.sampling.optimize import maximize
-from clusterrates.sampling.parameters import LogLikelihood, Prior
+from clusterrates.sampling.parameters import Prior
+from clusterrates.survey.survey import Survey
 
-# How candidates count: in full, kept at random by their reliability, or weighted by it.
-Weighting = Literal["none", "resample", "weight"]
-# By whether the fit is corrected for reliability.
-WEIGHTING: dict[bool, Weighting] = {False: "none", True: "resample"}
 WALKERS = 8
-BATCH = 50
+RESAMPLES_A_BATCH = 50
+_FEWEST_KEPT_STEPS = 12
 
 
-def log_likelihood(model: Population, problem: Problem, weights: Array) -> LogLikelihood:
-    """ln L = sum of weight times ln(density), less the expected count, for weights (data sets, planets)."""
-    if problem.radius_errors and len(problem.planets):
-        blur, completeness = blur_radii(problem)
-        blurred = model.blurred_density(problem.points["period"], problem.nodes["radius"], blur)
+class PoissonEngine(Engine):
+    """The posterior is the equal mixture of the resamples' own, each with its own draw of V, E and F."""
 
-        def observed(vectors: Array) -> Array:
-            return weighted_log_sum(blurred(vectors), weights)
-    else:
-        completeness, observed = problem.completeness, model.log_density_sum(problem.points, weights)  # type: ignore[assignment]
-    expected = model.expected_count(problem.nodes, completeness)
-    return lambda vectors: observed(vectors) - expected(vectors)
+    def batches(self, setup: FitSetup) -> int:
+        """Resamples are sampled 50 at a time."""
+        return ceil(_settings(setup).resamples / RESAMPLES_A_BATCH)
 
+    def resamples(self, setup: FitSetup) -> Array:
+        """Each chain is one resample."""
+        return np.arange(_settings(setup).resamples)
 
-def best_fit(model: Population, problem: Problem, weights: Array) -> Array:
-    """The logits at the posterior's peak, for one data set."""
-    prior = Prior(model.parameters)
-    log_posterior = prior.in_logits(log_likelihood(model, problem, weights))
-    return maximize(log_posterior, prior.to_logit(prior.start))[0]
+    def sample(self, survey: Survey, setup: FitSetup, batch: int, rng: np.random.Generator) -> xr.Dataset:
+        """One batch's draws. Within a chain they are ordered by step, and then by walker."""
+        settings = _settings(setup)
+        resamples = np.array_split(self.resamples(setup), self.batches(setup))[batch]
+        model = setup.model.for_resamples(resamples)
+        observed = observe(survey, setup, resamples if setup.vary_vetting else None)
+        weights = np.broadcast_to(observed.weights, (len(resamples), len(observed.candidates)))
+        if setup.weighting == "resample":
+            weights = _kept(weights, rng)
 
+        # Twice the target, in draws and in effective draws, leaves room for what thinning loses.
+        wanted_each = 2 * settings.effective_samples / settings.resamples
+        kept_steps = max(_FEWEST_KEPT_STEPS, ceil(wanted_each / WALKERS))
+        if observed.blur is None:
+            count = kept_steps * WALKERS
+            exact = model.exact_draws(observed.nodes, observed.completeness, observed.planets, weights, count, rng)
+            if exact is not None:
+                return _batch(exact, steps=count, time=1.0)
 
-def batches(resamples: int) -> list[Array]:
-    """The resamples' numbers, in the groups that are fitted together."""
-    return np.array_split(np.arange(resamples), ceil(resamples / BATCH))
+        prior = Prior(model.parameters)
+        chains = sample_ensembles(
+            prior.in_logits(log_likelihood(model, observed, weights)),
+            prior.names,
+            prior.to_logit(prior.start),
+            ensembles=len(resamples),
+            walkers=WALKERS,
+            effective_samples=wanted_each,
+            keep_steps=kept_steps,
+            max_steps=settings.max_steps,
+            rng=rng,
+        )
+        by_resample = chains.draws.swapaxes(0, 1).reshape(len(resamples), -1, len(prior.names))
+        return _batch(prior.from_logit(by_resample), chains.steps, float(chains.time.max()))
 
+    def diagnostics(self, batches: Sequence[xr.Dataset]) -> dict[str, Any]:
+        """The worst batch's length and autocorrelation time, in steps."""
+        return {
+            "steps": min(batch.attrs["steps"] for batch in batches),
+            "walkers": WALKERS,
+            "autocorrelation_time": max(batch.attrs["autocorrelation_time"] for batch in batches),
+            "chain_in_times": min(batch.attrs["steps"] / batch.attrs["autocorrelation_time"] for batch in batches),
+        }
 
-def fit_batch(
-    model: Population,
-    case: Case,
-    weighting: Weighting,
-    vary_vetting: bool,
-    batch: int,
-    settings: Poisson,
-    rng: np.random.Generator,
-) -> xr.Dataset:
-    """Draws (step, resample, walker, parameter) for one batch of resamples, each with its own draw of V, E and F."""
-    resamples = batches(settings.resamples)[batch]
-    problem = case.problem(resamples if vary_vetting else None)
-    shape = (len(resamples), len(problem.planets))
-    if weighting == "resample":
-        # Stratified: each candidate is still kept with probability R, but in very nearly that share of the batch.
-        strata = rng.permuted(np.broadcast_to(np.arange(shape[0])[:, None], shape), axis=0)
-        weights = 1.0 * ((strata + rng.random(shape)) / shape[0] < problem.reliability)
-    else:
-        weights = np.broadcast_to(problem.reliability if weighting == "weight" else 1.0, shape)
-    # Twice the target, in draws and in effective draws, leaves room for what thinning loses.
-    share = 2 * settings.effective_samples / settings.resamples
-    prior = Prior(model.parameters)
-    chains = sample_ensembles(
-        prior.in_logits(log_likelihood(model, problem, weights)),
-        prior.names,
-        best_fit(model, problem.averaged(), weights.mean(axis=0)[None]),
-        ensembles=len(resamples),
-        walkers=WALKERS,
-        effective_samples=share,
-        keep_steps=max(12, ceil(share / WALKERS)),
-        max_steps=settings.max_steps,
-        rng=rng,
-    )
-    return xr.Dataset(
-        {"draws": (("step", "resample", "walker", "parameter"), prior.from_logit(chains.draws))},
-        attrs={"steps": chains.steps, "autocorrelation_time": float(chains.time.max())},
-    )
-
-
-def merge_batches(model: Population, boxes: Mapping[str, Region], settings: Poisson, *fitted: xr.Dataset) -> xr.Dataset:
-    """The equal mixture of the resamples' posteriors, one `chain` each, with every reported quantity."""
-    draws = np.concatenate([batch["draws"].to_numpy() for batch in fitted], axis=1)
-    steps, resamples, walkers, size = draws.shape
-    posterior = posterior_dataset(model, draws.swapaxes(0, 1).reshape(resamples, -1, size), boxes)
-    for name, values in posterior.items():
-        # Measured on the very draws that are reported, and on ranks, since some rates have long tails.
-        ranks = values.to_numpy().argsort(axis=1).argsort(axis=1).reshape(resamples, steps, walkers)
+    def effective_samples(self, name: str, values: Array, batches: Sequence[xr.Dataset], setup: FitSetup) -> float:
+        """Measured on the very draws that are reported, and on their ranks, since some rates have long tails."""
+        ranks = values.argsort(axis=1).argsort(axis=1).reshape(len(values), -1, WALKERS)
         time = autocorrelation_time(ranks.swapaxes(0, 1)[..., None]).mean()
-        values.attrs["effective_samples"] = effective = float(values.size / time)
-        if effective < settings.effective_samples and np.ptp(values.to_numpy()) > 0:
-            raise ConvergenceError(f"{name} has {effective:.0f} effective samples of {settings.effective_samples}")
-    return posterior.assign_attrs(
-        steps=min(batch.attrs["steps"] for batch in fitted),
-        walkers=walkers,
-        autocorrelation_time=max(batch.attrs["autocorrelation_time"] for batch in fitted),
-        chain_in_times=min(batch.attrs["steps"] / batch.attrs["autocorrelation_time"] for batch in fitted),
-    )
+        effective = float(values.size / time)
+        needed = _settings(setup).effective_samples
+        if effective < needed and _is_continuous(values):
+            raise ConvergenceError(f"{name} has {effective:.0f} effective samples of {needed}")
+        return effective
 
 
-def fit_poisson(
-    model: Population,
-    case: Case,
-    weighting: Weighting,
-    vary_vetting: bool,
-    boxes: Mapping[str, Region],
-    settings: Poisson,
-    rng: np.random.Generator,
-) -> xr.Dataset:
-    """The whole fit in one call."""
-    count = len(batches(settings.resamples))
-    fitted = (fit_batch(model, case, weighting, vary_vetting, batch, settings, rng) for batch in range(count))
-    return merge_batches(model, boxes, settings, *fitted)
+def _settings(setup: FitSetup) -> Poisson:
+    assert isinstance(setup.engine, Poisson)
+    return setup.engine
+
+
+def _kept(reliability: Array, rng: np.random.Generator) -> Array:
+    """1 where a candidate is kept in a resample and 0 where not, for reliabilities of shape (resamples, planets).
+
+    It is stratified: each candidate is still kept with its reliability, but in very nearly that share of the batch.
+    """
+    resamples = len(reliability)
+    strata = rng.permuted(np.broadcast_to(np.arange(resamples)[:, None], reliability.shape), axis=0)
+    return ((strata + rng.random(reliability.shape)) / resamples < reliability).astype(float)
+
+
+def _is_continuous(values: Array) -> bool:
+    """Equal values, such as a rate of zero where a model has no planets, get ranks in order and seem correlated."""
+    return np.unique(values, return_counts=True)[1].max() < 0.05 * values.size
+
+
+def _batch(draws: Array, steps: int, time: float) -> xr.Dataset:
+    attrs = {"steps": steps, "autocorrelation_time": time}
+    return xr.Dataset({"draws": (("chain", "draw", "parameter"), draws)}, attrs=attrs)

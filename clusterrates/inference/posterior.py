@@ -1,51 +1,90 @@
-"""Posteriors in ArviZ's layout, their summaries, and the separation between summaries."""
+"""A posterior in ArviZ's layout, with what a reader must know of each quantity among its attributes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from clusterrates.arrays import Array
-from clusterrates.populations.base import Population, Region
-from clusterrates.populations.rates import quantities, unit
+from clusterrates.errors import InputError
+from clusterrates.inference.observations import observe
+from clusterrates.inference.prior_limits import is_cut
+from clusterrates.inference.setup import FitSetup
+from clusterrates.populations.base import RATE_UNIT, Population, Quantity
+from clusterrates.survey.axes import Points, Region, describe, in_region, reaches_beyond
+from clusterrates.survey.survey import Survey
 
-LEVELS = {"lower_95": 0.025, "lower_68": 0.16, "median": 0.5, "upper_68": 0.84, "upper_limit": 0.95, "upper_95": 0.975}
+# Under half a candidate's weight, the data give only an upper limit.
+LEAST_WEIGHT = 0.5
 
 
-def posterior_dataset(model: Population, vectors: Array, boxes: Mapping[str, Region]) -> xr.Dataset:
-    """One variable (chain, draw) for each quantity, from vectors (chain, draw, parameter)."""
+def posterior_dataset(model: Population, vectors: Array, survey: Survey, setup: FitSetup) -> xr.Dataset:
+    """One variable (chain, draw) for each of the model's quantities, from vectors (chain, draw, parameter).
+
+    Each has `units`, and 0 or 1 in `extrapolated`, `at_prior_limit` and `is_upper_limit`. A parameter has its `prior`.
+    A bin has its limits in `bin`, and its number of `candidates`.
+    """
+    observed = observe(survey, replace(setup, size_errors=None))
+    weights = observed.weights[0] * in_region(observed.candidates, model.domain).to_numpy()
+    covered = model.domain | survey.detections.attrs.get("stellar_ranges", {})
+    draws = model.named(vectors)
+    cut = {parameter.name for parameter in model.parameters if is_cut(parameter, draws[parameter.name])}
+    with np.errstate(all="ignore"):
+        quantities = model.quantities(vectors, setup.boxes)
+
+    variables = {}
+    for name, quantity in quantities.items():
+        attrs = marks(name, quantity, covered, cut & model.parameters_in(quantity.region or {}), weights.sum())
+        if quantity.region is not None and quantity.is_bin:
+            is_inside = _in_bin(observed.planets, quantity.region, model.domain)
+            attrs["bin"] = [limit for limits in quantity.region.values() for limit in limits]
+            attrs["candidates"] = int(is_inside.sum())
+            attrs["is_upper_limit"] = int(weights[is_inside].sum() < LEAST_WEIGHT)
+        variables[name] = (("chain", "draw"), quantity.values, attrs)
+
     posterior = xr.Dataset(
-        {
-            name: (("chain", "draw"), values, {"units": unit(model, name)})
-            for name, values in quantities(model, vectors, boxes).items()
-        },
-        coords={"chain": np.arange(vectors.shape[0]), "draw": np.arange(vectors.shape[1])},
-        attrs={"parameters": [parameter.name for parameter in model.parameters]},
+        variables,
+        coords={"chain": np.arange(vectors.shape[0]), "draw": np.arange(vectors.shape[1]), **model.learned()},
+        attrs={"parameters": list(draws), "axes": list(model.domain), "summed_weight": float(weights.sum())},
     )
+    for axis, limits in covered.items():
+        posterior.attrs[f"{axis}_covered"] = list(limits)
     for parameter in model.parameters:
         posterior[parameter.name].attrs["prior"] = [float(parameter.low), float(parameter.high)]
     return posterior
 
 
-def vectors_of(posterior: xr.Dataset) -> Array:
-    """The parameter vectors, shape (draws, parameters)."""
-    return np.stack([posterior[name].to_numpy().ravel() for name in posterior.attrs["parameters"]], axis=-1)
+def marks(name: str, quantity: Quantity, covered: Region, cut: Iterable[str], weight: float) -> dict[str, Any]:
+    """A quantity's attributes, given where the data lie, its parameters that a prior cuts, and the planets' weight."""
+    if not np.isfinite(quantity.values).all():
+        place = f" at {describe(quantity.region)}" if quantity.region else ""
+        raise InputError(
+            f"{name} is not a finite number: the model's density overflows, or is not a number,{place}. Narrow that "
+            "box, or make the density 0 where the model has no planets."
+        )
+    return {
+        "units": quantity.unit,
+        "extrapolated": int(reaches_beyond(quantity.region or {}, covered)),
+        "at_prior_limit": int(bool(set(cut))),
+        "is_upper_limit": int(quantity.unit.startswith(RATE_UNIT) and weight < LEAST_WEIGHT),
+    }
 
 
-def summarize(posterior: xr.Dataset) -> pd.DataFrame:
-    """One row for each quantity: the quantiles of LEVELS, and `plus` and `minus` from the median to the 68% limits."""
-    rows = [np.quantile(values, list(LEVELS.values())) for values in posterior.values()]
-    summary = pd.DataFrame(rows, columns=list(LEVELS)).assign(quantity=list(posterior))
-    return summary.assign(plus=summary["upper_68"] - summary["median"], minus=summary["median"] - summary["lower_68"])
+def vectors_of(posterior: xr.Dataset, most: int | None = None) -> Array:
+    """The parameter vectors, shape (chain, draw, parameter). With `most`, about so many, evenly from each chain."""
+    vectors = np.stack([posterior[name].to_numpy() for name in posterior.attrs["parameters"]], axis=-1)
+    if most is None:
+        return vectors
+    chains, draws, _ = vectors.shape
+    return vectors[:, np.linspace(0, draws - 1, max(1, most // chains)).astype(int)]
 
 
-def separations(median: Array, plus: Array, minus: Array) -> Array:
-    """[i, j] is median i less median j, in units of the two error bars that face each other."""
-    difference = median[:, None] - median
-    return difference / np.where(difference > 0, np.hypot(minus[:, None], plus), np.hypot(plus[:, None], minus))
-
-
-def max_separation(rows: pd.DataFrame) -> float:
-    """The largest separation between any two rows of `median`, `plus` and `minus`."""
-    return float(separations(*(rows[name].to_numpy() for name in ("median", "plus", "minus"))).max())
+def _in_bin(planets: Points, limits: Region, domain: Region) -> Array:
+    """A planet on an edge is in the bin above it, unless that edge is the domain's."""
+    inside = []
+    for axis, (low, high) in limits.items():
+        x = planets[axis]
+        inside.append((x >= low) & ((x <= high) if high == domain[axis][1] else (x < high)))
+    return np.all(inside, axis=0)

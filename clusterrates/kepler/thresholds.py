@@ -1,8 +1,13 @@
 """The Robovetter's threshold sets: Table 4 of Bryson et al. 2020, and the thresholds that it leaves alone."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter
+
+from clusterrates.config.files import read_toml, validated
+from clusterrates.config.settings import Thresholds
 from clusterrates.errors import InputError
 
 DR25 = {
@@ -89,3 +94,12 @@ def threshold_set(written: str | Mapping[str, Any], where: str = "thresholds") -
         if isinstance(value, str):
             raise InputError(f"{where}.{name}: expected a number, got {value!r}.")
     return NAMED_THRESHOLDS[base] | changes
+
+
+def load_thresholds(source: str) -> dict[str, float]:
+    """A named threshold set, or the one in a TOML file."""
+    if source in NAMED_THRESHOLDS:
+        return threshold_set(source)
+    if not Path(source).is_file():
+        raise InputError(f"expected thresholds {', '.join(NAMED_THRESHOLDS)} or a TOML file, got {source!r}")
+    return threshold_set(validated(TypeAdapter(Thresholds), read_toml(Path(source)), source), source)

@@ -10,6 +10,7 @@ from clusterrates.config.settings import Catalog, Config
 from clusterrates.config.table_file import TableFile
 from clusterrates.errors import InputError
 from clusterrates.kepler.paper import effectiveness_is_constant
+from clusterrates.kepler.thresholds import threshold_set
 from clusterrates.loading.events import Search, check_judged
 from clusterrates.loading.ledger import Ledger
 from clusterrates.tables import standard as tables
@@ -61,7 +62,8 @@ def read_catalog(
     verdicts = {} if entry.thresholds else _read_verdicts(name, config, searches, observed, ledger)
     given = _read_given(name, entry.vetting_fits, config.score_cuts, ledger)
     counts = _read_counts(entry, ledger)
-    catalog = VettedCatalog(name, config.method, entry.thresholds, verdicts, observed, counts, given)
+    thresholds = threshold_set(entry.thresholds) if entry.thresholds else None
+    catalog = VettedCatalog(name, config.method, thresholds, verdicts, observed, counts, given)
     for cut in config.score_cuts:
         for surface in catalog.fitted_surfaces(cut):
             _check_fittable(catalog, searches, surface, cut, ledger)

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from clusterrates.config.settings import HABITABLE_ZONE, Config, Simulation
+from clusterrates.config.settings import Config, Simulation
 from clusterrates.errors import InputError
 from clusterrates.kepler.robovetter import METRICS, vet
 from clusterrates.kepler.thresholds import DR25
 from clusterrates.loading.events import Search, make_search
 from clusterrates.loading.ledger import Ledger
 from clusterrates.populations.base import Population
-from clusterrates.populations.habitable_zone import HabitableZonePowerLaw
 from clusterrates.simulation.stars import simulate_stars
 from clusterrates.simulation.survey import simulate_observed, simulate_vetting_sets
 from clusterrates.simulation.truth import SCALE, Truth
@@ -43,26 +42,29 @@ class Universe:
 
 
 def make_universe(settings: Simulation, config: Config, models: dict[str, Population]) -> Universe:
-    choices = dict(models)
-    if config.habitable_zone:
-        choices[HABITABLE_ZONE] = HabitableZonePowerLaw(config.habitable_zone)
+    """The stars of a simulation, and the one of the `models`, by name, that is true."""
     name = settings.model or next(iter(models))
-    if name not in choices:
-        raise InputError(f"simulation.model: expected one of {', '.join(choices)}, got {name!r}.")
-    starts = {parameter.name: parameter.start for parameter in choices[name].parameters}
-    for key in settings.truth.keys() - starts.keys():
-        raise InputError(f"simulation.truth.{key}: the model's parameters are {', '.join(starts)}. Use one of them.")
+    if name not in models:
+        raise InputError(f"simulation.model: expected one of {', '.join(models)}, got {name!r}.")
+    starts = {parameter.name: parameter.start for parameter in models[name].parameters}
+    if unknown := settings.truth.keys() - starts.keys():
+        raise InputError(
+            f"simulation.truth.{min(unknown)}: the model's parameters are {', '.join(starts)}. Use one of them."
+        )
     stars = simulate_stars(settings.stars, np.random.default_rng([config.seed, 0])).assign(**{SCALE: 1.0})
     for sample, scale in settings.subsample_scale.items():
         if sample not in config.subsamples:
             raise InputError(f"simulation.subsample_scale.{sample} names no subsample. Add subsamples.{sample}.")
         stars.loc[passes(stars, config.subsamples[sample], f"subsamples.{sample}"), SCALE] *= scale
-    return Universe(stars, name, Truth(choices[name], np.array(list((starts | settings.truth).values()))))
+    true_values = starts | settings.truth
+    return Universe(stars, name, Truth(models[name], np.array(list(true_values.values()))))
 
 
 def _searches(sets: dict[str, pd.DataFrame], star_ids: pd.Series, ledger: Ledger) -> dict[str, Search]:
-    events, metrics = ([column.name for column in schema.columns] for schema in (EVENTS, METRICS))
-    return {
-        name: make_search(name.partition("_")[0], table[events], table[metrics], star_ids, f"simulated {name}", ledger)
-        for name, table in sets.items()
-    }
+    searches = {}
+    for name, table in sets.items():
+        kind = name.partition("_")[0]
+        events = table[[column.name for column in EVENTS.columns]]
+        metrics = table[[column.name for column in METRICS.columns]]
+        searches[name] = make_search(kind, events, metrics, star_ids, f"simulated {name}", ledger)
+    return searches

@@ -1,96 +1,188 @@
 """The interface of a population model."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, ClassVar
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
 
 import numpy as np
+import xarray as xr
 
 from clusterrates.arrays import Array, trapezoid_weights
+from clusterrates.constants import YEAR
+from clusterrates.populations.quadrature import integrate
 from clusterrates.sampling.parameters import Parameter
+from clusterrates.survey.axes import Points, Region
 
-# Ranges by axis, such as {"period": (50, 400), "radius": (0.75, 2.5)}.
-Region = Mapping[str, tuple[float, float]]
 # Parameter values by name. All have one shape, which broadcasts against the coordinates.
 Theta = Mapping[str, Array]
-# Coordinates by axis: the nodes of a grid, or one value for each planet.
-Points = Mapping[str, Array]
+# From parameter vectors (data sets, walkers, parameters) to one value, or one for each planet, for each vector.
+OfVectors = Callable[[Array], Array]
+
+RATE_UNIT = "planets per star"
+EARTH = {"period": YEAR, "radius": 1.0}
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A reported number, with one value for each parameter vector. `region` is where a rate applies."""
+
+    values: Array
+    unit: str
+    region: Region | None = None
+    is_bin: bool = False
 
 
 class Population:
-    """Planets per star, per day of period and per Earth radius.
+    """The rate density λ: planets per star, per unit of each axis, such as d²f / (dP dr).
 
-    A model needs only `parameters` and `density`. The other methods follow from those, and a model overrides them
-    where it knows a faster way. They take parameter vectors with any leading shape.
+    A model needs only `parameters` and `density`. Every other method follows from those, and a model overrides one
+    where it knows a faster way or needs something else. They take parameter vectors of shape (..., parameters).
     """
 
     parameters: tuple[Parameter, ...] = ()
-    axes: ClassVar[tuple[str, ...]] = ("period", "radius")
-    # Whether the model says anything about regions other than those it was fitted in.
-    has_derived_rates: ClassVar[bool] = True
+    # Columns of the star table that the density also depends on. They follow the two axes among its arguments.
+    stellar_columns: ClassVar[tuple[str, ...]] = ()
+    # Bin edges by axis, for a model that ABC must compare with the candidates by its counts in bins.
+    edges: dict[str, Array] | None = None
 
     def __init__(self, domain: Region) -> None:
         self.domain = dict(domain)
+
+    @property
+    def axes(self) -> tuple[str, ...]:
+        """The coordinates that `density` takes: the orbit, the size, and then any stellar columns."""
+        return (*self.domain, *self.stellar_columns)
 
     def density(self, theta: Theta, *args: Any, **kwargs: Any) -> Array:
         """`density(theta, period, radius)` is d²f / (dP dr), with periods in days and radii in Earth radii."""
         raise NotImplementedError(f"{type(self).__name__} must define density(theta, period, radius)")
 
-    def named(self, vectors: Array, trailing: int = 0) -> Theta:
-        """Vectors (..., parameters) by name, each with `trailing` more axes to broadcast along."""
-        return {p.name: vectors[(..., index, *[None] * trailing)] for index, p in enumerate(self.parameters)}
+    def with_parameters(self, parameters: Sequence[Parameter]) -> Self:
+        """A copy whose parameters have other limits or starts."""
+        model = copy(self)
+        model.parameters = tuple(parameters)
+        return model
 
-    def at_points(self, vectors: Array, points: Points) -> Array:
-        """The density at coordinates that broadcast together; their axes follow the vectors' leading ones."""
+    # What is reported
+
+    def quantities(self, vectors: Array, boxes: Mapping[str, Region]) -> dict[str, Quantity]:
+        """Each parameter; F0, the rate in the domain; Gamma_earth; and the rate in each box on the model's axes."""
+        reported = self.parameter_quantities(vectors)
+        if "F0" not in reported:
+            reported["F0"] = Quantity(self.integral(vectors, self.domain), RATE_UNIT, self.domain)
+        if self.axes == tuple(EARTH):
+            # d²f / (d ln P d ln r) = P r λ.
+            gamma_earth = EARTH["period"] * EARTH["radius"] * self.at_points(vectors, EARTH)
+            point = {axis: (value, value) for axis, value in EARTH.items()}
+            reported["Gamma_earth"] = Quantity(gamma_earth, f"{RATE_UNIT} per ln period per ln radius", point)
+        for name, box in boxes.items():
+            if set(box) == set(self.axes):
+                reported[name] = Quantity(self.integral(vectors, box), RATE_UNIT, box)
+        return reported
+
+    def parameter_quantities(self, vectors: Array) -> dict[str, Quantity]:
+        """The parameters themselves, with their units."""
+        theta = self.named(vectors)
+        return {parameter.name: Quantity(theta[parameter.name], parameter.unit) for parameter in self.parameters}
+
+    def parameters_in(self, region: Region) -> set[str]:
+        """The parameters that bear on the rate in a region. An axis that it leaves out is unlimited."""
+        return {parameter.name for parameter in self.parameters}
+
+    @property
+    def degrees_of_freedom(self) -> float:
+        """How many numbers the model takes from the data."""
+        return len(self.parameters)
+
+    # The density, and its integrals
+
+    def named(self, vectors: Array, trailing: int = 0) -> Theta:
+        """Vectors by parameter name, each with `trailing` more axes to broadcast along."""
+        shape = vectors.shape[:-1] + (1,) * trailing
+        return {parameter.name: vectors[..., index].reshape(shape) for index, parameter in enumerate(self.parameters)}
+
+    def at_points(self, vectors: Array, points: Mapping[str, Any]) -> Array:
+        """The density at coordinates that broadcast together, shape (*vectors.shape[:-1], *their shape)."""
         coordinates = [np.asarray(points[axis], float) for axis in self.axes]
         shape = np.broadcast_shapes(*(values.shape for values in coordinates))
         density = self.density(self.named(vectors, len(shape)), *coordinates)
         return np.broadcast_to(density, (*vectors.shape[:-1], *shape))
 
     def on_grid(self, vectors: Array, nodes: Points) -> Array:
-        """The density on the grid of these nodes."""
-        return self.at_points(vectors, dict(zip(self.axes, np.ix_(*(nodes[axis] for axis in self.axes)), strict=True)))
+        """The density at every combination of the nodes, shape (*vectors.shape[:-1], orbit, size, ...)."""
+        mesh = np.ix_(*(nodes[axis] for axis in self.axes))
+        return self.at_points(vectors, dict(zip(self.axes, mesh, strict=True)))
 
-    def integral(self, vectors: Array, region: Region) -> Array:
-        """Planets per star in a region, by Gauss-Legendre quadrature in the logarithms."""
-        unit_nodes, unit_weights = np.polynomial.legendre.leggauss(32)
-        nodes = {axis: low * (high / low) ** ((unit_nodes + 1) / 2) for axis, (low, high) in region.items()}
-        period, radius = (
-            unit_weights * nodes[axis] * np.log(region[axis][1] / region[axis][0]) / 2 for axis in self.axes
-        )
+    def integral(self, vectors: Array, region: Region, star: Mapping[str, float] | None = None) -> Array:
+        """Planets per star in a region, shape vectors.shape[:-1]. `star` gives each of the stellar columns."""
+        orbit, size = self.domain
+
+        def density(some: Array, orbit_nodes: Array, size_nodes: Array) -> Array:
+            return self.at_points(some, {orbit: orbit_nodes[:, None], size: size_nodes, **(star or {})})
+
         flat = vectors.reshape(-1, vectors.shape[-1])
-        pieces = np.array_split(flat, len(flat) // 128 + 1)
-        return np.concatenate([self.on_grid(piece, nodes) @ radius @ period for piece in pieces]).reshape(
-            vectors.shape[:-1]
-        )
+        return integrate(density, flat, (region[orbit], region[size])).reshape(vectors.shape[:-1])
 
-    def expected_count(self, nodes: Points, completeness: Array) -> Callable[[Array], Array]:
-        """For completeness (data sets, *grid): a function from vectors (data sets, walkers, k) to mean detections."""
-        exposure = self.exposure(nodes, completeness).reshape(len(completeness), -1, 1)
+    # The terms of the Poisson likelihood, for many data sets at once
+
+    def exposure(self, nodes: Points, completeness: Array) -> Array:
+        """Completeness (data sets, orbit, size[, group]) times the trapezoid rule's weights on the two axes."""
+        weights = np.outer(*(trapezoid_weights(nodes[axis]) for axis in self.domain))
+        return completeness * weights.reshape(weights.shape + (1,) * (completeness.ndim - 3))
+
+    def expected_count(self, nodes: Points, completeness: Array) -> OfVectors:
+        """Λ = ∬ λ η, the mean number of detections, for completeness η of shape (data sets or 1, *grid)."""
+        exposure = self.exposure(nodes, completeness).reshape(len(completeness), -1)
 
         def count(vectors: Array) -> Array:
-            each = np.broadcast_to(exposure, (len(vectors), *exposure.shape[1:]))
-            return np.array(
-                [
-                    self.on_grid(walkers, nodes).reshape(len(walkers), -1) @ weights[:, 0]
-                    for walkers, weights in zip(vectors, each, strict=True)
-                ]
-            )
+            counts = np.empty(vectors.shape[:2])
+            # One data set at a time, so that its grids stay in cache.
+            for index, walkers in enumerate(vectors):
+                density = self.on_grid(walkers, nodes).reshape(len(walkers), -1)
+                counts[index] = density @ exposure[index % len(exposure)]
+            return counts
 
         return count
 
-    def log_density_sum(self, planets: Points, weights: Array) -> Callable[[Array], Array]:
-        """For weights (data sets, planets): a function from vectors to the weighted sum of the log-densities."""
+    def log_density_sum(self, planets: Points, weights: Array) -> OfVectors:
+        """Σ weight × ln λ over the planets, for weights of shape (data sets, planets)."""
         return lambda vectors: weighted_log_sum(self.at_points(vectors, planets), weights)
 
-    def blurred_density(self, period: Array, radius_nodes: Array, blur: Array) -> Callable[[Array], Array]:
-        """For blur (planets, radius nodes): a function from vectors to each planet's sum of blur times density."""
-        points = {"period": period[:, None], "radius": radius_nodes}
-        return lambda vectors: np.array([np.einsum("wpr,pr->wp", self.at_points(row, points), blur) for row in vectors])
+    def blurred_density(self, planets: Points, size_nodes: Array, blur: Array) -> OfVectors:
+        """Each planet's sum of blur × λ over its true size, for blur of shape (planets, size nodes)."""
+        points = {axis: values[:, None] for axis, values in planets.items()} | {self.axes[1]: size_nodes}
 
-    def exposure(self, nodes: Points, completeness: Array) -> Array:
-        """Completeness times trapezoid weights on the first two axes. Any further axis counts groups of stars."""
-        weights = np.outer(*(trapezoid_weights(nodes[axis]) for axis in self.axes[:2]))
-        return completeness * weights.reshape(*weights.shape, *[1] * (len(self.axes) - 2))
+        def blurred(vectors: Array) -> Array:
+            return np.array([np.einsum("wps,ps->wp", self.at_points(walkers, points), blur) for walkers in vectors])
+
+        return blurred
+
+    def exact_draws(
+        self, nodes: Points, completeness: Array, planets: Points, weights: Array, count: int, rng: np.random.Generator
+    ) -> Array | None:
+        """Posterior draws (data sets, count, parameters) where they have a closed form. Otherwise None, for MCMC."""
+        return None
+
+    # For a model that takes something from the data before its parameters are fitted
+
+    def informed_by(
+        self, nodes: Points, completeness: Array, planets: Points, weights: Array, draws: int, rng: np.random.Generator
+    ) -> Self:
+        """The model, holding `draws` draws of whatever it takes from the data: one for each resample."""
+        return self
+
+    def for_resamples(self, resamples: Array | None) -> Self:
+        """The informed model for data sets that are these resamples or, with None, for their mean."""
+        return self
+
+    def learned(self) -> dict[str, xr.Variable]:
+        """What the informed model holds, to be kept as coordinates of its posterior."""
+        return {}
+
+    def restored(self, posterior: xr.Dataset) -> Self:
+        """The informed model again, from the posterior that kept what it had learned."""
+        return self
 
 
 def weighted_log_sum(values: Array, weights: Array) -> Array:

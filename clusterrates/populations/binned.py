@@ -1,89 +1,224 @@
-"""One free rate in each period-radius bin."""
+"""One free rate in each bin, with the shape inside the bins taken from the data."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
+from copy import copy
 from itertools import pairwise, product
+from typing import Any, Self
 
 import numpy as np
+import xarray as xr
+from scipy.special import gammainc, gammaincinv
 
 from clusterrates.arrays import Array, cell_edges
-from clusterrates.populations.base import Points, Population, Region, Theta, weighted_log_sum
-from clusterrates.populations.separable import RATE_UNIT
-from clusterrates.sampling.parameters import Parameter
+from clusterrates.errors import InputError
+from clusterrates.populations.base import RATE_UNIT, OfVectors, Population, Quantity, weighted_log_sum
+from clusterrates.populations.quadrature import gauss_legendre
+from clusterrates.populations.separable import HIGHEST_RATE
+from clusterrates.populations.smooth import fit_surface, knot_weights, make_knots
+from clusterrates.sampling.parameters import Parameter, Prior
+from clusterrates.survey.axes import Points, Region
+
+_DEFAULT_BINS = 3
 
 
 class Binned(Population):
-    """`rate_I_J` is planets per star in period bin I and radius bin J, spread evenly in the logarithms.
+    """`rate_I_J` is planets per star in orbit bin I and size bin J, with a flat prior.
 
-    The outer bins' densities continue past the domain, for planets whose radius errors carry them across its edge.
-    Sums over bins are not reported: each empty bin would add its prior to them.
+    Completeness changes across a bin, so its rate depends on where in it the planets lie. They follow a smooth shape
+    s, which is fitted to all the candidates first. Each resample has its own draw of s, so the first axis of any
+    parameter vectors must match that of `log_shape`, unless that has length 1. Before it has seen data, s is flat in
+    the logarithms.
+
+    The outer bins continue past the domain, for planets whose errors carry them across its edge. Sums over bins are
+    not reported: each empty bin would add its prior to them.
     """
 
-    has_derived_rates = False
+    edges: dict[str, Array]
 
-    def __init__(self, domain: Region, period_edges: Sequence[float] = (), radius_edges: Sequence[float] = ()) -> None:
+    def __init__(self, domain: Region, **edges: Sequence[float]) -> None:
+        """`AXIS_edges` run from one end of the domain to the other."""
         super().__init__(domain)
-        self.edges = {
-            axis: np.array(edges, float) if len(edges) else np.geomspace(*domain[axis], 4)
-            for axis, edges in zip(self.axes, (period_edges, radius_edges), strict=True)
-        }
-        self.shape = tuple(len(edges) - 1 for edges in self.edges.values())
+        self.edges = {}
+        for axis, limits in self.domain.items():
+            given = edges.pop(f"{axis}_edges", np.geomspace(*limits, _DEFAULT_BINS + 1))
+            if (given[0], given[-1]) != limits:
+                raise InputError(f"{axis}_edges must start and end at {limits}, the ends of the domain.")
+            self.edges[axis] = np.array(given, float)
+        if edges:
+            raise InputError(f"{min(edges)} names no axis of the domain, which has {' and '.join(self.domain)}.")
+        self.shape = tuple(len(own) - 1 for own in self.edges.values())
         self.parameters = tuple(
-            Parameter(f"rate_{i + 1}_{j + 1}", 0, 50, 0.45 / np.prod(self.shape), RATE_UNIT)
+            Parameter(f"rate_{i + 1}_{j + 1}", 0, 50, 0.45 / np.prod(self.shape), RATE_UNIT, widest=(0, HIGHEST_RATE))
             for i, j in np.ndindex(self.shape)
         )
+        self.knots = make_knots(self.domain)
+        self.log_shape = np.zeros((1, *map(len, self.knots)))
+        self.shape_freedom = 0.0
 
     def regions(self) -> list[Region]:
         """Each parameter's bin."""
-        ranges = product(*(pairwise(edges.tolist()) for edges in self.edges.values()))
+        ranges = product(*(pairwise(own.tolist()) for own in self.edges.values()))
         return [dict(zip(self.axes, pair, strict=True)) for pair in ranges]
 
+    def quantities(self, vectors: Array, boxes: Mapping[str, Region]) -> dict[str, Quantity]:
+        """Each bin's rate."""
+        rates = self.named(vectors).items()
+        return {
+            name: Quantity(values, RATE_UNIT, region, is_bin=True)
+            for (name, values), region in zip(rates, self.regions(), strict=True)
+        }
+
+    def parameters_in(self, region: Region) -> set[str]:
+        """The rates of the bins that the region overlaps."""
+        spans = []
+        for axis, edges in self.edges.items():
+            low, high = region.get(axis, (0, np.inf))
+            first = np.searchsorted(edges[1:-1], low, side="right")
+            last = np.searchsorted(edges[1:-1], high, side="left")
+            spans.append(range(first, max(first, last) + 1))
+        return {f"rate_{i + 1}_{j + 1}" for i, j in product(*spans)}
+
+    @property
+    def degrees_of_freedom(self) -> float:
+        """The rates, and the shape less its mean, which the rates replace."""
+        return len(self.parameters) + max(0.0, self.shape_freedom - 1)
+
     def counts(self, planets: Points, weights: Array) -> Array:
-        """Weights (data sets, planets) summed in each bin."""
-        return weights @ (self._basis(planets["period"], planets["radius"]) > 0)
+        """Weights (..., planets) summed in each bin. A planet on an inner edge is in the bin above it."""
+        return weights @ (self._bin_of(planets)[:, None] == np.arange(len(self.parameters)))
 
     def bin_completeness(self, nodes: Points, completeness: Array) -> Array:
         """Expected detections for a rate of 1 in each bin, shape (data sets, bins)."""
-        period, radius = (self._over_cells(axis, nodes[axis]) for axis in self.axes)
-        return (period.T @ self.exposure(nodes, completeness) @ radius).reshape(len(completeness), -1)
+        orbit, size = (self._overlap(axis, nodes[axis]) for axis in self.axes)
+        detected = orbit.T @ (completeness * self._shape_on_grid(nodes)) @ size
+        return detected.reshape(len(detected), -1) / self._shape_in_bins(self.domain)
 
-    def density(self, theta: Theta, period: Array, radius: Array) -> Array:
-        basis = self._basis(period, radius)
-        return np.asarray(sum(theta[p.name] * basis[..., index] for index, p in enumerate(self.parameters)))
+    def at_points(self, vectors: Array, points: Mapping[str, Any]) -> Array:
+        """The rate of each point's bin, spread over it as the shape is."""
+        orbit, size = np.broadcast_arrays(*(np.asarray(points[axis], float) for axis in self.axes))
+        flat = dict(zip(self.axes, (orbit.ravel(), size.ravel()), strict=True))
+        density = vectors[..., self._bin_of(flat)] * _by_data_set(self._unit_density(flat), vectors)
+        return density.reshape(vectors.shape[:-1] + orbit.shape)
 
-    def integral(self, vectors: Array, region: Region) -> Array:
-        period, radius = (self._share(axis, np.array(region[axis]))[0] for axis in self.axes)
-        return vectors @ np.outer(period, radius).ravel()
+    def integral(self, vectors: Array, region: Region, star: Mapping[str, float] | None = None) -> Array:
+        """Each bin's rate, times the share of its planets that lie in the region."""
+        share = self._shape_in_bins(region) / self._shape_in_bins(self.domain)
+        return (vectors * _by_data_set(share, vectors)).sum(axis=-1)
 
-    def expected_count(self, nodes: Points, completeness: Array) -> Callable[[Array], Array]:
+    def expected_count(self, nodes: Points, completeness: Array) -> OfVectors:
+        """Linear in the rates."""
         per_bin = self.bin_completeness(nodes, completeness)[..., None]
         return lambda vectors: (vectors @ per_bin)[..., 0]
 
-    def log_density_sum(self, planets: Points, weights: Array) -> Callable[[Array], Array]:
+    def log_density_sum(self, planets: Points, weights: Array) -> OfVectors:
+        """The rates meet the planets only through the count in each bin."""
         counts = self.counts(planets, weights)
-        within_bins = weights @ np.log(self._basis(planets["period"], planets["radius"]).sum(axis=-1))
-        return lambda vectors: weighted_log_sum(vectors, counts) + within_bins[:, None]
+        within_bins = (weights * np.log(self._unit_density(planets))).sum(axis=-1, keepdims=True)
+        return lambda vectors: weighted_log_sum(vectors, counts) + within_bins
 
-    def blurred_density(self, period: Array, radius_nodes: Array, blur: Array) -> Callable[[Array], Array]:
-        basis = self._at("period", period)[:, :, None] * (blur @ self._over_cells("radius", radius_nodes))[:, None]
-        return lambda vectors: vectors @ basis.reshape(len(period), len(self.parameters)).T
+    def blurred_density(self, planets: Points, size_nodes: Array, blur: Array) -> OfVectors:
+        """Linear in the rates of the bins along each planet's true size."""
+        orbit, size = self.axes
+        # Averaged over the cell of each node, so that bin edges need not lie on the grid.
+        in_size_bins = self._overlap(size, size_nodes) / np.diff(cell_edges(size_nodes))[:, None]
+        orbit_weights = knot_weights(self.knots[0], planets[orbit])
+        size_weights = knot_weights(self.knots[1], size_nodes)
+        by_size_bin = np.array(
+            [(np.exp(orbit_weights @ own @ size_weights.T) * blur) @ in_size_bins for own in self.log_shape]
+        )
+        orbit_bin = self._bin_along(orbit, planets[orbit])
+        whole_bins = self._shape_in_bins(self.domain).reshape(-1, *self.shape)[:, orbit_bin]
+        per_rate = by_size_bin / whole_bins / planets[orbit][:, None]
 
-    def _basis(self, period: Array, radius: Array) -> Array:
-        basis = self._at("period", period)[..., :, None] * self._at("radius", radius)[..., None, :]
-        return basis.reshape(*basis.shape[:-2], len(self.parameters))
+        def density(vectors: Array) -> Array:
+            rates = vectors.reshape(*vectors.shape[:2], *self.shape)[:, :, orbit_bin]
+            return (rates * per_rate[:, None]).sum(axis=-1)
 
-    def _at(self, axis: str, x: Array) -> Array:
-        """Each bin's normalised density at x, shape (*x.shape, bins)."""
-        edges, x = self.edges[axis], np.asarray(x)[..., None]
-        inside = np.searchsorted(edges[1:-1], x, side="right") == np.arange(len(edges) - 1)
-        return inside / (x * np.diff(np.log(edges)))
+        return density
 
-    def _share(self, axis: str, limits: Array) -> Array:
-        """The share of each bin's planets between consecutive limits, shape (intervals, bins)."""
-        edges = np.log(self.edges[axis])
-        reach = np.concatenate([[-np.inf], edges[1:-1], [np.inf]])
-        return np.diff(np.log(limits)[:, None].clip(reach[:-1], reach[1:]), axis=0) / np.diff(edges)
+    def exact_draws(
+        self, nodes: Points, completeness: Array, planets: Points, weights: Array, count: int, rng: np.random.Generator
+    ) -> Array:
+        """A bin with n planets and completeness S has a gamma posterior of shape n + 1 and scale 1 / S."""
+        prior = Prior(self.parameters)
+        n_plus_one = self.counts(planets, weights)[:, None] + 1
+        # A bin that nobody could see into keeps its prior.
+        seen = np.maximum(self.bin_completeness(nodes, completeness), 1e-30)[:, None]
+        lowest, highest = gammainc(n_plus_one, seen * prior.low), gammainc(n_plus_one, seen * prior.high)
+        quantile = lowest + (highest - lowest) * rng.random((len(weights), count, len(self.parameters)))
+        return np.clip(gammaincinv(n_plus_one, quantile) / seen, prior.low, prior.high)
 
-    def _over_cells(self, axis: str, nodes: Array) -> Array:
-        """`_at` averaged over the cell of each node, so that bin edges need not lie on the grid."""
-        limits = cell_edges(nodes)
-        return self._share(axis, limits) / np.diff(limits)[:, None]
+    def informed_by(
+        self, nodes: Points, completeness: Array, planets: Points, weights: Array, draws: int, rng: np.random.Generator
+    ) -> Self:
+        """The model with draws of the shape, from a smooth surface through the candidates."""
+        surface = fit_surface(self.domain, nodes, completeness, planets, weights, draws, rng)
+        return self._with_shape(surface.draws, surface.degrees_of_freedom)
+
+    def for_resamples(self, resamples: Array | None) -> Self:
+        """The model with these draws of the shape, or with their mean."""
+        if resamples is None:
+            return self._with_shape(self.log_shape.mean(axis=0, keepdims=True), self.shape_freedom)
+        return self._with_shape(np.take(self.log_shape, resamples, axis=0, mode="wrap"), self.shape_freedom)
+
+    def learned(self) -> dict[str, xr.Variable]:
+        """ln s at the knots, for each chain of the posterior."""
+        attrs = {"degrees_of_freedom": self.shape_freedom}
+        return {"log_shape": xr.Variable(("chain", "orbit_knot", "size_knot"), self.log_shape, attrs)}
+
+    def restored(self, posterior: xr.Dataset) -> Self:
+        """The model with the posterior's shapes. One that has none was fitted with flat bins."""
+        if "log_shape" not in posterior.coords:
+            return self
+        stored = posterior["log_shape"]
+        return self._with_shape(stored.to_numpy(), stored.attrs["degrees_of_freedom"])
+
+    def _with_shape(self, log_shape: Array, freedom: float) -> Self:
+        model = copy(self)
+        model.log_shape = log_shape
+        model.shape_freedom = freedom
+        return model
+
+    def _bin_along(self, axis: str, x: Array) -> Array:
+        return np.searchsorted(self.edges[axis][1:-1], x, side="right")
+
+    def _bin_of(self, points: Points) -> Array:
+        """The position of each point's bin among the parameters."""
+        return np.ravel_multi_index([self._bin_along(axis, points[axis]) for axis in self.axes], self.shape)
+
+    def _shape_on_grid(self, nodes: Points) -> Array:
+        """s, shape (data sets, orbit, size)."""
+        orbit, size = (knot_weights(knots, nodes[axis]) for axis, knots in zip(self.axes, self.knots, strict=True))
+        return np.exp(orbit @ self.log_shape @ size.T)
+
+    def _unit_density(self, points: Points) -> Array:
+        """The density at each point if its bin's rate is 1, shape (data sets, points)."""
+        orbit, size = (knot_weights(knots, points[axis]) for axis, knots in zip(self.axes, self.knots, strict=True))
+        shape = np.exp(((orbit @ self.log_shape) * size).sum(axis=-1))
+        per_log = shape / self._shape_in_bins(self.domain)[:, self._bin_of(points)]
+        return per_log / (points[self.axes[0]] * points[self.axes[1]])
+
+    def _shape_in_bins(self, region: Region) -> Array:
+        """The integral of s, in the logarithms, over the part of each bin in the region: shape (data sets, bins)."""
+        nodes, weights = {}, []
+        for axis, knots in zip(self.axes, self.knots, strict=True):
+            # The integrand is smooth between knots and edges.
+            ends = np.log(region[axis])
+            panels = np.unique(np.concatenate([ends, knots, np.log(self.edges[axis])]).clip(*ends))
+            x, dx = (values.ravel() for values in gauss_legendre(panels))
+            is_in_bin = self._bin_along(axis, x)[:, None] == np.arange(len(self.edges[axis]) - 1)
+            nodes[axis] = x
+            weights.append(is_in_bin * (dx / x)[:, None])
+        return (weights[0].T @ self._shape_on_grid(nodes) @ weights[1]).reshape(len(self.log_shape), -1)
+
+    def _overlap(self, axis: str, nodes: Array) -> Array:
+        """The width, in the logarithm, that each node's cell shares with each bin: shape (nodes, bins)."""
+        reach = np.concatenate([[-np.inf], np.log(self.edges[axis][1:-1]), [np.inf]])
+        return np.diff(np.log(cell_edges(nodes))[:, None].clip(reach[:-1], reach[1:]), axis=0)
+
+
+def _by_data_set(values: Array, vectors: Array) -> Array:
+    """Values (data sets, n), shaped to broadcast against vectors (data sets, ..., n)."""
+    if len(values) == 1:
+        return values[0]
+    return values.reshape(len(values), *[1] * (vectors.ndim - 2), -1)

@@ -1,16 +1,18 @@
-"""Occurrence in instellation, radius and stellar temperature, after Bryson et al. 2021."""
+"""Occurrence in instellation, radius and stellar temperature, after Bryson et al. 2021 (arXiv:2010.14812)."""
 
-from collections.abc import Callable
-from typing import ClassVar
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from clusterrates.arrays import Array
 from clusterrates.config.settings import HabitableZone
 from clusterrates.constants import SOLAR_TEFF
-from clusterrates.populations.base import Theta
+from clusterrates.errors import InputError
+from clusterrates.populations.base import RATE_UNIT, Quantity, Theta
 from clusterrates.populations.separable import Separable
 from clusterrates.populations.shapes import Power, Shape
+from clusterrates.survey.axes import Region
 
 # Kopparapu et al. 2014, for one Earth mass: polynomials in teff - 5780 K, for the outer and then the inner edge.
 _EDGES = {
@@ -23,10 +25,11 @@ _EDGES = {
         (1.776, 2.136e-4, 2.533e-8, -1.332e-11, -3.097e-15),
     ),
 }
+_TEFF_NODES, _TEFF_WEIGHTS = np.polynomial.legendre.leggauss(32)
 
 
 def zone_edges(zone: str, teff: Array) -> tuple[Array, Array]:
-    """The least and greatest instellation, in Earth's, of the "conservative" or "optimistic" zone."""
+    """The least and greatest instellation, in Earth's, of the "conservative" or "optimistic" zone at teff (K)."""
     outer, inner = (np.polynomial.polynomial.polyval(teff - 5780, coefficients) for coefficients in _EDGES[zone])
     return outer, inner
 
@@ -47,27 +50,39 @@ class _Temperature(Power):
 
 
 class HabitableZonePowerLaw(Separable):
-    """d²f / (dI dr) proportional to r**alpha I**beta T**gamma g(T). F0 is for a star of the Sun's temperature."""
+    """d²f / (dI dr) proportional to r**alpha I**beta T**gamma g(T). F0 is for a star of the Sun's temperature.
 
-    axes = ("instellation", "radius", "teff")
-    shapes: ClassVar = {
-        "radius": Power("alpha", -0.5),
-        "instellation": Power("beta", -0.8),
-        "teff": _Temperature("gamma", -2.0),
-    }
+    `zone` gives the radii and temperatures of the quoted rates.
+    """
 
-    def __init__(self, zone: HabitableZone) -> None:
-        self.zone, self.window = zone, {"instellation": zone.instellation, "radius": zone.radius}
-        super().__init__(self.window | {"teff": zone.rate_teff})
+    stellar_columns = ("teff",)
 
-    def zone_rates(self, vectors: Array) -> dict[str, Array]:
-        """Planets per star in each zone, averaged evenly over the quoted temperatures."""
-        low, high = self.zone.rate_teff
-        teff = low + (high - low) * (np.arange(32) + 0.5) / 32
+    def __init__(self, domain: Region, zone: HabitableZone | None = None) -> None:
+        if list(domain) != ["instellation", "radius"]:
+            raise InputError(f"The habitable-zone model needs a domain of instellation and radius, got {list(domain)}.")
+        super().__init__(domain)
+        self.zone = zone or HabitableZone()
+
+    def make_shapes(self, orbit: str, size: str) -> dict[str, Shape]:
+        """A power law in each of radius, instellation and temperature."""
+        return {size: Power("alpha", -0.5), orbit: Power("beta", -0.8), "teff": _Temperature("gamma", -2.0)}
+
+    def quantities(self, vectors: Array, boxes: Mapping[str, Region]) -> dict[str, Quantity]:
+        """The parameters, and the planets per star in each zone, averaged evenly over the quoted temperatures."""
+        reported = self.parameter_quantities(vectors)
+        reported["F0"] = replace(reported["F0"], region={"teff": (SOLAR_TEFF, SOLAR_TEFF)})
+        coolest, hottest = self.zone.rate_teff
+        teff = coolest + (hottest - coolest) * (_TEFF_NODES + 1) / 2
         theta = self.named(vectors, 1)
-        common = self.amplitude(theta) * self.shapes["radius"].integral(theta, *self.zone.rate_radius)
-        common = common * self.shapes["teff"].value(theta, teff)
-        return {
-            f"eta_{zone}": (common * self.shapes["instellation"].integral(theta, *zone_edges(zone, teff))).mean(axis=-1)
-            for zone in _EDGES
-        }
+        in_radius = self.amplitude(theta) * self.shapes["radius"].integral(theta, *self.zone.rate_radius)
+        by_teff = in_radius * self.shapes["teff"].value(theta, teff)
+        for zone in _EDGES:
+            outer, inner = zone_edges(zone, teff)
+            eta = (by_teff * self.shapes["instellation"].integral(theta, outer, inner)) @ _TEFF_WEIGHTS / 2
+            region = {
+                "instellation": (outer.min(), inner.max()),
+                "radius": self.zone.rate_radius,
+                "teff": self.zone.rate_teff,
+            }
+            reported[f"eta_{zone}"] = Quantity(eta, RATE_UNIT, region)
+        return reported

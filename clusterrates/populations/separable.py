@@ -1,52 +1,59 @@
 """Models that are F0 times one normalised shape for each axis."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from math import prod
-from typing import ClassVar
 
 import numpy as np
 
 from clusterrates.arrays import Array
-from clusterrates.populations.base import Points, Population, Region, Theta
+from clusterrates.populations.base import RATE_UNIT, OfVectors, Population, Theta
 from clusterrates.populations.shapes import BrokenPower, Power, Shape, TwoPeaks
 from clusterrates.sampling.parameters import Parameter
+from clusterrates.survey.axes import Points, Region
 
-RATE_UNIT = "planets per star"
+# No rate that a survey can measure comes near this many planets a star.
+HIGHEST_RATE = 1e6
 
 
 class Separable(Population):
-    """F0 is the number of planets per star in the domain."""
-
-    shapes: ClassVar[dict[str, Shape]]
+    """F0 is the number of planets per star in the domain. A subclass gives the shapes."""
 
     def __init__(self, domain: Region) -> None:
         super().__init__(domain)
-        self.parameters = (
-            Parameter("F0", 0, 5, 0.45, RATE_UNIT),
-            *(parameter for axis, shape in self.shapes.items() for parameter in shape.parameters(*domain[axis])),
-        )
+        self.shapes = self.make_shapes(*self.domain)
+        parameters = [Parameter("F0", 0, 5, 0.45, RATE_UNIT, widest=(0, HIGHEST_RATE))]
+        for axis, shape in self.shapes.items():
+            # A factor in a stellar column has no domain.
+            parameters += shape.parameters(*self.domain.get(axis, (np.nan, np.nan)))
+        self.parameters = tuple(parameters)
 
-    def _unnormalised(self, theta: Theta, region: Region) -> Array:
-        return np.asarray(prod(self.shapes[axis].integral(theta, *region[axis]) for axis in self.axes[:2]))
+    def make_shapes(self, orbit: str, size: str) -> dict[str, Shape]:
+        """The shape along each axis and stellar column, by its name, in the order of the parameters."""
+        raise NotImplementedError(f"{type(self).__name__} must define make_shapes(orbit, size)")
 
     def amplitude(self, theta: Theta) -> Array:
-        return theta["F0"] / self._unnormalised(theta, self.domain)
+        """The factor that makes the shapes' product integrate to F0 over the domain."""
+        return theta["F0"] / self._shapes_integral(theta, self.domain)
 
     def density(self, theta: Theta, *coordinates: Array) -> Array:
+        """The amplitude times each shape."""
         factors = (self.shapes[axis].value(theta, x) for axis, x in zip(self.axes, coordinates, strict=True))
         return prod(factors, start=self.amplitude(theta))
 
-    def integral(self, vectors: Array, region: Region) -> Array:
+    def integral(self, vectors: Array, region: Region, star: Mapping[str, float] | None = None) -> Array:
+        """The product of the shapes' own integrals."""
         theta = self.named(vectors)
-        return self.amplitude(theta) * self._unnormalised(theta, region)
+        stellar = [self.shapes[column].value(theta, np.asarray(value)) for column, value in (star or {}).items()]
+        return prod(stellar, start=self.amplitude(theta) * self._shapes_integral(theta, region))
 
-    def expected_count(self, nodes: Points, completeness: Array) -> Callable[[Array], Array]:
-        first, *others = self.axes
+    def expected_count(self, nodes: Points, completeness: Array) -> OfVectors:
+        """One matrix product for each axis."""
+        orbit, *others = self.axes
         exposure = self.exposure(nodes, completeness).reshape(*completeness.shape[:2], -1)
 
         def count(vectors: Array) -> Array:
             theta = self.named(vectors, 1)
-            total = self.shapes[first].value(theta, nodes[first]) @ exposure
+            total = self.shapes[orbit].value(theta, nodes[orbit]) @ exposure
             for axis in others:
                 factor = self.shapes[axis].value(theta, nodes[axis])
                 total = np.einsum("ewa,ewab->ewb", factor, total.reshape(*factor.shape, -1))
@@ -54,47 +61,77 @@ class Separable(Population):
 
         return count
 
-    def log_density_sum(self, planets: Points, weights: Array) -> Callable[[Array], Array]:
-        sums = [self.shapes[axis].log_sum(planets[axis], weights) for axis in self.axes]
+    def log_density_sum(self, planets: Points, weights: Array) -> OfVectors:
+        """One sum for each shape."""
+        log_sums = [self.shapes[axis].log_sum(planets[axis], weights) for axis in self.axes]
         count = weights.sum(axis=1, keepdims=True)
 
         def total(vectors: Array) -> Array:
             theta = self.named(vectors, 1)
-            return count * np.log(self.amplitude(theta)[..., 0]) + sum(log_sum(theta) for log_sum in sums)
+            return count * np.log(self.amplitude(theta)[..., 0]) + sum(log_sum(theta) for log_sum in log_sums)
 
         return total
 
-    def blurred_density(self, period: Array, radius_nodes: Array, blur: Array) -> Callable[[Array], Array]:
+    def blurred_density(self, planets: Points, size_nodes: Array, blur: Array) -> OfVectors:
+        """Only the size's shape is blurred."""
+        size = self.axes[1]
+
         def density(vectors: Array) -> Array:
             theta = self.named(vectors, 1)
-            along_radius = self.amplitude(theta) * self.shapes["radius"].value(theta, radius_nodes)
-            return self.shapes["period"].value(theta, period) * (along_radius @ blur.T)
+            along_size = self.amplitude(theta) * self.shapes[size].value(theta, size_nodes)
+            exact = (self.shapes[axis].value(theta, planets[axis]) for axis in self.axes if axis != size)
+            return prod(exact, start=along_size @ blur.T)
 
         return density
 
+    def _shapes_integral(self, theta: Theta, region: Region) -> Array:
+        return np.asarray(prod(self.shapes[axis].integral(theta, *region[axis]) for axis in self.domain))
 
-_RADIUS, _PERIOD = Power("alpha", 0.7), Power("beta", -0.8)
-_BROKEN_RADIUS = BrokenPower("alpha", (1.5, -0.5), "radius", "R_earth")
-_BROKEN_PERIOD = BrokenPower("beta", (-0.3, -1.3), "period", "d")
+
+_ALPHA = Power("alpha", 0.7)
+_BETA = Power("beta", -0.8)
+_BROKEN_ALPHA_STARTS = (1.5, -0.5)
+_BROKEN_BETA_STARTS = (-0.3, -1.3)
 
 
 class PowerLaw(Separable):
     """Equation 2 of Bryson et al. 2020: radius**alpha times period**beta."""
 
-    shapes: ClassVar = {"radius": _RADIUS, "period": _PERIOD}
+    def make_shapes(self, orbit: str, size: str) -> dict[str, Shape]:
+        """A power law on each axis."""
+        return {size: _ALPHA, orbit: _BETA}
 
 
 class BrokenInRadius(Separable):
-    shapes: ClassVar = {"radius": _BROKEN_RADIUS, "period": _PERIOD}
+    """A power law whose radius exponent changes at a break."""
+
+    def make_shapes(self, orbit: str, size: str) -> dict[str, Shape]:
+        """A broken power law in size, and a plain one in the orbit."""
+        return {size: BrokenPower("alpha", _BROKEN_ALPHA_STARTS, size), orbit: _BETA}
 
 
 class BrokenInPeriod(Separable):
-    shapes: ClassVar = {"radius": _RADIUS, "period": _BROKEN_PERIOD}
+    """A power law whose period exponent changes at a break."""
+
+    def make_shapes(self, orbit: str, size: str) -> dict[str, Shape]:
+        """A plain power law in size, and a broken one in the orbit."""
+        return {size: _ALPHA, orbit: BrokenPower("beta", _BROKEN_BETA_STARTS, orbit)}
 
 
 class BrokenPowerLaw(Separable):
-    shapes: ClassVar = {"radius": _BROKEN_RADIUS, "period": _BROKEN_PERIOD}
+    """A power law with a break on each axis."""
+
+    def make_shapes(self, orbit: str, size: str) -> dict[str, Shape]:
+        """A broken power law on each axis."""
+        return {
+            size: BrokenPower("alpha", _BROKEN_ALPHA_STARTS, size),
+            orbit: BrokenPower("beta", _BROKEN_BETA_STARTS, orbit),
+        }
 
 
 class RadiusValley(Separable):
-    shapes: ClassVar = {"radius": TwoPeaks(), "period": _PERIOD}
+    """Two peaks in radius with a valley between them, times a power law in period."""
+
+    def make_shapes(self, orbit: str, size: str) -> dict[str, Shape]:
+        """Two log-normal peaks in size, and a power law in the orbit."""
+        return {size: TwoPeaks(), orbit: _BETA}

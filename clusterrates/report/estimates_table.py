@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clusterrates.inference.posterior import separations
+from clusterrates.inference.summaries import separations
 from clusterrates.report import quantities, text
 from clusterrates.report.blocks import Row, Table
 from clusterrates.report.digest import Digest

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from clusterrates.config.settings import ALL_STARS
-from clusterrates.inference.posterior import max_separation
+from clusterrates.inference.summaries import max_separation
 from clusterrates.results.estimates import FLAGS, MARKS, blank_upper_limits, with_flags
 
 # These labels are left out of the tables when every row has this value.

@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from clusterrates.config.settings import ALL_STARS
-from clusterrates.inference.posterior import LEVELS, summarize
+from clusterrates.inference.summaries import LEVELS, summarize
 from clusterrates.results.stored import StoredRun
 
 # The labels of one catalog at one score cut, and of one fit. A user's estimator has the model "".

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from clusterrates.config.settings import ALL_STARS, HABITABLE_ZONE
-from clusterrates.inference.posterior import max_separation
+from clusterrates.inference.summaries import max_separation
 from clusterrates.results.estimates import (
     CASE,
     DIAGNOSTICS,

@@ -1,6 +1,7 @@
 """What a run returns."""
 
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import xarray as xr
@@ -8,8 +9,11 @@ import xarray as xr
 from clusterrates.config.settings import ALL_STARS
 from clusterrates.kepler.paper import LABELS
 from clusterrates.results.estimates import gather_estimates
-from clusterrates.results.stored import StoredRun
+from clusterrates.results.stored import Entry, StoredRun
 from clusterrates.results.tables import gather_tables
+
+if TYPE_CHECKING:
+    from clusterrates.inference.fit import Fit
 
 
 class Results(StoredRun):
@@ -47,7 +51,31 @@ class Results(StoredRun):
 
         Other labels are `model`, `sample` and `extrapolation`. The defaults are the first model and all stars.
         """
+        return self.load(self._posterior_entry(catalog, score_cut, reliability, method, labels)["name"])
+
+    def fit(
+        self,
+        catalog: str | None = None,
+        score_cut: float | None = None,
+        *,
+        reliability: bool = True,
+        method: str = "poisson",
+        kind: Any = None,
+        **labels: str,
+    ) -> "Fit":
+        """The Fit with the labels that `posterior` takes, by default of the first catalog. Nothing is fitted again.
+
+        A model from FILE.py is loaded, so that file is run. One that the run was given as a class is passed as `kind`.
+        """
+        from clusterrates.results.fits import restore_fit
+
+        catalog = next(iter(self.config.catalogs)) if catalog is None else catalog
+        return restore_fit(self, self._posterior_entry(catalog, score_cut, reliability, method, labels), kind)
+
+    def _posterior_entry(
+        self, catalog: str, score_cut: float | None, reliability: bool, method: str, labels: dict[str, str]
+    ) -> Entry:
         model = "" if method in self.config.estimators else self.main_model
         labels = {"model": model, "sample": ALL_STARS} | labels
         cut = self.config.score_cuts[0] if score_cut is None else score_cut
-        return self.get("posterior", catalog=catalog, score_cut=cut, reliability=reliability, method=method, **labels)
+        return self.entry("posterior", catalog=catalog, score_cut=cut, reliability=reliability, method=method, **labels)

@@ -64,9 +64,13 @@ class StoredRun:
 
     def get(self, kind: str, **labels: Any) -> Any:
         """The one stored result of this kind that has these labels."""
+        return self.load(self.entry(kind, **labels)["name"])
+
+    def entry(self, kind: str, **labels: Any) -> Entry:
+        """The one entry of this kind that has these labels."""
         found = self.outputs(kind, **labels)
         if len(found) == 1:
-            return self.load(found[0]["name"])
+            return found[0]
         failed = _matching(self.failures, kind, labels)
         if failed and not found:
             raise InputError(f"The run could not make {failed[0]['name']}: {failed[0]['message']}")

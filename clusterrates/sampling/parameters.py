@@ -1,7 +1,7 @@
 """Parameters with flat priors, and the unbounded coordinates in which they are sampled."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,17 +13,26 @@ LogLikelihood = Callable[[Array], Array]
 
 @dataclass(frozen=True)
 class Parameter:
-    """A parameter with a flat prior between `low` and `high`. Fits set out from `start`."""
+    """A parameter with a flat prior between `low` and `high`. Fits set out from `start`.
+
+    With `widest`, those limits are only defaults. One that cuts a posterior is moved outwards, at most this far.
+    """
 
     name: str
     low: float
     high: float
     start: float
     unit: str = ""
+    widest: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
         if not -np.inf < self.low < self.start < self.high < np.inf:
             raise ValueError(f"expected finite low < start < high, got {self}")
+
+    def between(self, low: float, high: float) -> "Parameter":
+        """The parameter with other limits, and a start that lies between them."""
+        start = self.start if low < self.start < high else (low + high) / 2
+        return replace(self, low=low, high=high, start=start)
 
 
 class Prior:
@@ -34,12 +43,15 @@ class Prior:
         self.low, self.high, self.start = np.array([(p.low, p.high, p.start) for p in parameters], float).T
 
     def contains(self, theta: Array) -> Array:
+        """Whether each vector (..., parameters) lies inside the box."""
         return ((theta > self.low) & (theta < self.high)).all(axis=-1)
 
     def to_logit(self, theta: Array) -> Array:
+        """Vectors (..., parameters) as logits of their places in the box."""
         return np.log((theta - self.low) / (self.high - theta))
 
     def from_logit(self, logit: Array) -> Array:
+        """The inverse of `to_logit`."""
         return self.low + (self.high - self.low) / (1 + np.exp(-logit))
 
     def in_logits(self, log_likelihood: LogLikelihood, *, jacobian: bool = True) -> LogLikelihood:

@@ -31,7 +31,7 @@ import pandas as pd
 import xarray as xr
 from pydantic import BaseModel
 
-from clusterrates.loading.user_code import CACHED_FUNCTION, is_own
+from clusterrates.user_code import CACHED_FUNCTION, is_own
 from clusterrates.workflow import purity
 
 # Their repr says all.

@@ -1,15 +1,11 @@
 """A run from start to finish: check the inputs, compute what the store lacks, and write the tables and the report."""
 
-from functools import partial
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from clusterrates.config.files import ConfigSource, load_config
 from clusterrates.config.settings import Config
-from clusterrates.kepler.downloads import fetch_inputs
-from clusterrates.kepler.noise_cache import prepare_noise
-from clusterrates.loading.survey import Survey, load_survey
+from clusterrates.loading.run_inputs import read_inputs
 from clusterrates.report import build, console
 from clusterrates.results.results import Results
 from clusterrates.steps import Step
@@ -30,14 +26,6 @@ if TYPE_CHECKING:
     from distributed import Client
 
 Folder = str | PathLike[str]
-
-
-def read_inputs(config: Config, data: Folder, *, quiet: bool, download: bool = True) -> Survey:
-    """The config's inputs. With `download`, any that are missing are fetched first, if the config allows it."""
-    if download:
-        fetch_inputs(config, Path(data), quiet=quiet)
-    noise = partial(prepare_noise, config=config, data=Path(data), quiet=quiet, download=download)
-    return load_survey(config, Path(data), noise)
 
 
 def plan_run(config: Config, data: Folder, *, quiet: bool, download: bool = True) -> Plan:

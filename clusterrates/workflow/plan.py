@@ -1,188 +1,196 @@
 """Every step that a config asks for, labelled so that the report can find its result."""
 
+from dataclasses import replace
 from itertools import product
 from typing import Any
 
-import numpy as np
+import pandas as pd
+import xarray as xr
 
-from clusterrates.analysis import vetting
-from clusterrates.analysis.estimators import run_estimator
-from clusterrates.analysis.instellation import EXTRAPOLATIONS
-from clusterrates.analysis.whole_catalog import Recipe, Target, sweep_catalog, sweep_thresholds
-from clusterrates.config.settings import ALL_STARS, HABITABLE_ZONE, Sweep
-from clusterrates.inference import goodness, poisson
-from clusterrates.inference.abc.fit import fit_abc
+from clusterrates.inference import goodness
 from clusterrates.inference.bootstrap import paired_differences
-from clusterrates.inference.budget import error_budget
-from clusterrates.loading.survey import Survey
-from clusterrates.populations.base import Population
-from clusterrates.populations.habitable_zone import HabitableZonePowerLaw
-from clusterrates.steps import Step, given, path, same
-from clusterrates.workflow.case_steps import CaseSteps
-
-_CORRECTIONS = {False: "uncorrected", True: "corrected"}
+from clusterrates.inference.budget import budget_setups, error_budget
+from clusterrates.inference.estimators import run_estimator
+from clusterrates.inference.fitting import CORRECTIONS
+from clusterrates.inference.observations import split_candidates
+from clusterrates.inference.setup import FitSetup
+from clusterrates.inference.size_errors import error_widths
+from clusterrates.inference.stages import fit_steps
+from clusterrates.loading.questions import Question
+from clusterrates.loading.run_inputs import RunInputs
+from clusterrates.loading.surveys import SurveySteps
+from clusterrates.steps import Step, evaluate, path, same
+from clusterrates.survey.axes import Region, in_region
+from clusterrates.survey.grid import domain_grid
+from clusterrates.survey.survey import Survey
+from clusterrates.workflow.many_catalogs import sweep_steps, sweep_thresholds
+from clusterrates.workflow.metrics import tested_metrics
 
 
 class Plan:
-    """`outputs` pairs each wanted step with its labels. The first model, on all stars, is fitted at every score cut;
-    other models, subsamples, the habitable zone and the error budget at the first."""
+    """`outputs` pairs each wanted step with its labels.
 
-    def __init__(self, survey: Survey) -> None:
-        self.survey, self.config, self.cases = survey, survey.config, CaseSteps(survey)
+    The main question is answered at every score cut. The others, and the error budget, are answered at the first.
+    """
+
+    def __init__(self, inputs: RunInputs) -> None:
+        self.inputs = inputs
+        self.config = inputs.config
+        self.surveys = SurveySteps(inputs)
+        self.main = inputs.questions[0]
         self.outputs: list[tuple[Step, dict[str, Any]]] = []
-        self.models = {name: given("model", model) for name, model in survey.models.items()}
-        self.main_model, self.first_cut = next(iter(survey.models)), self.config.score_cuts[0]
 
     def add(self, kind: str, step: Step, **labels: Any) -> Step:
+        """Ask for a step's result, as an output of this kind with these labels."""
         self.outputs.append((step, {"kind": kind, **labels}))
         return step
 
     def add_everything(self) -> "Plan":
+        """Ask for all that the config does."""
         config = self.config
+        first_cut = config.score_cuts[0]
+        self._check_inputs()
         for catalog, cut in product(config.catalogs, config.score_cuts):
             self._add_case(catalog, cut)
-        for cut, corrected in product(config.score_cuts, _CORRECTIONS):
-            self._add_main_fits(cut, corrected)
-        for catalog, corrected in product(config.catalogs, _CORRECTIONS):
-            self._add_further_fits(catalog, corrected)
+        for cut, reliability in product(config.score_cuts, CORRECTIONS):
+            self._add_main_question(cut, reliability)
+        for catalog, question in product(config.catalogs, self.inputs.questions[1:]):
+            if not self._has_main_survey(question):
+                self._add_own_survey(catalog, first_cut, question)
+            for reliability in CORRECTIONS:
+                self._add_fits(question, catalog, first_cut, reliability)
         if config.poisson.error_budget:
             for catalog in config.catalogs:
-                self._add_error_budget(catalog)
+                self._add_error_budget(catalog, first_cut)
         if config.sweep:
-            self._add_sweep(config.sweep)
-        if searched := self.survey.searched:
-            self.add("star_sum", self.cases.star_sum("domain"))
-            if searched.stars.noise_sources is not None:
-                self.add("star_noise", Step("stars/noise_sources", same, searched.stars.noise_sources))
-            if any(catalog.thresholds for catalog in searched.catalogs.values()):
-                metrics = {name: self.cases.search_table(name, "metrics") for name in searched.searches}
-                self.add("metrics", Step("metrics", vetting.tested_metrics, self.cases.kinds, metrics))
+            thresholds = sweep_thresholds(config.sweep, config.seed)
+            self.add("sweep_thresholds", Step("sweep/thresholds", same, thresholds.reset_index(names="sweep_catalog")))
+            for number, step in enumerate(sweep_steps(self.surveys, thresholds)):
+                self.add("sweep", step, sweep_catalog=number, strictness=thresholds["strictness"][number])
+        if self.inputs.searched:
+            self._add_stars_and_events()
         return self
 
-    def recipe(self) -> Recipe:
-        """The settings of a catalog that is fitted in one task. Events are pooled in fine cells, for speed."""
-        config = self.config
-        pooled = {"fit_positions": "centroids"} if config.method.fit_positions == "events" else {}
-        ranges = next(iter(self.cases.searched.ranges.values()))
-        return Recipe(config.method.model_copy(update=pooled), ranges, config.poisson, self.survey.boxes, config.seed)
+    def _has_main_survey(self, question: Question) -> bool:
+        return question.sample == self.main.sample and question.model.domain == self.main.model.domain
 
-    def target(self, sample: str) -> tuple[Step, Step]:
-        """The main model on a sample, for a Recipe, and the sum over stars that goes with it."""
-        cases, extent, model = self.cases, self.cases.fitted_extent, self.survey.models[self.main_model]
-        target = Target(model, cases.grid(extent).window, cases.radius_errors(extent), sample, cases.hosts(sample))
-        return given("target", target), cases.star_sum(extent)
+    def _exact_survey(self, catalog: str, cut: float, question: Question) -> Step:
+        """A question's survey on the grid of its domain alone, with no margin for radius errors."""
+        grid = domain_grid(question.model.domain, question.settings.domain, question.model.stellar_columns)
+        return self.surveys.survey(catalog, cut, question, grid)
+
+    def _exact_setup(self, reliability: bool) -> FitSetup:
+        """The main question's Poisson fit, with radii taken as exact."""
+        poisson = self.config.poisson.model_copy(update={"radius_uncertainty": False})
+        settings = self.main.settings.model_copy(update={"poisson": poisson})
+        return self.surveys.setup(replace(self.main, settings=settings), "poisson", reliability)
+
+    def _check_inputs(self) -> None:
+        """Raise now what the fits would raise on a worker, as far as that is quick to know."""
+        setups = [self.surveys.setup(self.main, "poisson", True)]
+        if self.config.poisson.error_budget:
+            setups += budget_setups(self._exact_setup(True), self.config.poisson, self.surveys.coverage).values()
+        for setup in setups:
+            tables = [self.inputs.searched.signals] if self.inputs.searched else []
+            for survey in self.inputs.finished.values():
+                (tabulated,) = evaluate([survey.tabulate(setup.grid)])
+                tables.append(split_candidates(tabulated, setup.grid.window)[0])
+            for table in tables:
+                inside = table[in_region(table, setup.grid.window)]
+                if setup.size_errors and len(inside):
+                    error_widths(inside, "radius", setup.size_errors)
 
     def _add_case(self, catalog: str, cut: float) -> None:
         labels = {"catalog": catalog, "score_cut": cut}
-        case = self.cases.case(catalog, cut, "domain", ALL_STARS)
-        self.add("candidates", self.cases.candidates(catalog, cut), **labels)
+        survey = self._exact_survey(catalog, cut, self.main)
+        self.add("candidates", self.surveys.candidates(catalog, cut), **labels)
+        self.add("completeness", Step(path("cases", catalog, cut, "completeness"), _completeness, survey), **labels)
+        where = f"catalogs.{catalog} at score cut {cut:g}"
         self.add(
-            "completeness",
-            Step(path("cases", catalog, cut, "completeness"), vetting.summed_completeness, case),
-            **labels,
+            "left_out", Step(path("cases", catalog, cut, "left_out"), _unseen, survey, self.main.model.domain, where)
         )
-        if catalog not in self.survey.finished:
-            self.add("vetting", self.cases.vetting(catalog, cut), **labels)
-            if self.cases.searched.catalogs[catalog].fitted_surfaces(cut):
-                self.add("residuals", self.cases.residuals(catalog, cut), **labels)
+        if case := self.surveys.case(catalog, cut):
+            self.add("vetting", case.posterior, **labels)
+            if case.residuals:
+                self.add("residuals", case.residuals, **labels)
 
-    def _add_main_fits(self, cut: float, corrected: bool) -> None:
-        config, model, correction = self.config, self.models[self.main_model], _CORRECTIONS[corrected]
-        cases, posteriors = [], []
-        for catalog in config.catalogs:
-            labels = {"catalog": catalog, "score_cut": cut, "reliability": corrected}
-            domain = self.cases.case(catalog, cut, "domain", ALL_STARS)
-            cases.append(self.cases.case(catalog, cut, self.cases.fitted_extent, ALL_STARS))
-            posteriors.append(self._add_fits((), self.main_model, ALL_STARS, catalog, cut, corrected))
-            if cut == self.first_cut:
-                name = path("poisson", catalog, cut, correction, "predicted_counts")
-                step = Step(name, goodness.predicted_counts, model, domain, posteriors[-1], corrected)
-                self.add("predicted_counts", step, **labels)
-            for method, estimator in self.survey.estimators.items():
-                name = path("estimators", method, catalog, cut, correction, "posterior")
-                step = Step(name, run_estimator, method, estimator, domain, corrected, seed=config.seed)
-                self.add("posterior", step, method=method, model="", sample=ALL_STARS, **labels)
-        if len(cases) > 1:
-            arguments = model, list(config.catalogs), cases, posteriors, corrected, self.survey.boxes
-            name = path("paired_differences", cut, correction)
-            step = Step(name, paired_differences, *arguments, config.poisson.bootstrap, seed=config.seed)
-            self.add("paired_differences", step, score_cut=cut, reliability=corrected)
+    def _add_own_survey(self, catalog: str, cut: float, question: Question) -> None:
+        """The candidates and completeness of a question that does not share the main question's."""
+        survey = self._exact_survey(catalog, cut, question)
+        labels = {"catalog": catalog, "score_cut": cut, **question.labels}
+        folder = f"{question.folder.format(method='cases')}/{path(catalog, cut)}"
+        self.add("own_candidates", Step(f"{folder}/candidates", _candidates, survey), **labels)
+        self.add("own_completeness", Step(f"{folder}/completeness", _completeness, survey), **labels)
 
-    def _add_further_fits(self, catalog: str, corrected: bool) -> None:
-        cut = self.first_cut
-        for model in list(self.models)[1:]:
-            self._add_fits(("models", model), model, ALL_STARS, catalog, cut, corrected)
-        for sample in self.config.subsamples:
-            self._add_fits(("subsamples", sample), self.main_model, sample, catalog, cut, corrected)
-        if zone := self.config.habitable_zone:
-            labels = {"model": HABITABLE_ZONE, "sample": ALL_STARS, "catalog": catalog, "score_cut": cut}
-            for extrapolation in EXTRAPOLATIONS:
-                case = self.cases.zone_case(catalog, cut, extrapolation)
-                place = HABITABLE_ZONE, extrapolation, catalog, cut, _CORRECTIONS[corrected]
-                step = self._poisson(place, HabitableZonePowerLaw(zone), case, poisson.WEIGHTING[corrected])
-                self.add(
-                    "posterior", step, method="poisson", **labels, reliability=corrected, extrapolation=extrapolation
-                )
-
-    def _add_fits(
-        self, prefix: tuple[str, ...], model: str, sample: str, catalog: str, cut: float, corrected: bool
-    ) -> Step:
-        """The Poisson fit, which is returned, and any ABC fit and model comparison that go with it."""
-        config, place = self.config, (catalog, cut, _CORRECTIONS[corrected])
-        labels = {"model": model, "sample": sample, "catalog": catalog, "score_cut": cut, "reliability": corrected}
-        case = self.cases.case(catalog, cut, self.cases.fitted_extent, sample)
-        fit = self._poisson((*prefix, "poisson", *place), self.models[model], case, poisson.WEIGHTING[corrected])
-        self.add("posterior", fit, method="poisson", **labels)
-        if cut in config.abc.score_cuts:
-            domain = self.cases.case(catalog, cut, "domain", sample)
-            settings = config.abc.model_copy(update={"score_cuts": ()})
-            arguments = self.models[model], domain, corrected, self.survey.boxes, settings
-            step = Step(path(*prefix, "abc", *place, "posterior"), fit_abc, *arguments, seed=config.seed)
-            self.add("posterior", step, method="abc", **labels)
-        if len(self.models) > 1 and corrected and sample == ALL_STARS and cut == self.first_cut:
-            name = path(*prefix, "poisson", *place, "criteria")
-            step = Step(name, goodness.information_criteria, self.models[model], case, fit)
-            self.add("model_comparison", step, catalog=catalog, score_cut=cut, model=model)
-        return fit
-
-    def _poisson(
-        self,
-        place: tuple[str | float, ...],
-        model: Step | Population,
-        case: Step,
-        weighting: poisson.Weighting,
-        vary_vetting: bool = True,
-    ) -> Step:
+    def _add_main_question(self, cut: float, reliability: bool) -> None:
         config = self.config
-        settings = config.poisson.model_copy(update={"error_budget": False, "bootstrap": 0})
-        arguments = model, case, weighting, vary_vetting and config.method.vetting_uncertainty
-        batches = [
-            Step(path("work", *place, batch), poisson.fit_batch, *arguments, batch, settings, seed=config.seed)
-            for batch in range(len(poisson.batches(settings.resamples)))
-        ]
-        return Step(path(*place, "posterior"), poisson.merge_batches, model, self.survey.boxes, settings, *batches)
+        setup = self.surveys.setup(self.main, "poisson", reliability)
+        posteriors = {catalog: self._add_fits(self.main, catalog, cut, reliability) for catalog in config.catalogs}
+        for catalog, posterior in posteriors.items():
+            labels = {"catalog": catalog, "score_cut": cut, "reliability": reliability}
+            survey = self._exact_survey(catalog, cut, self.main)
+            if cut == config.score_cuts[0]:
+                name = f"{self.main.fit_name('poisson', catalog, cut, reliability)}/predicted_counts"
+                counts = Step(name, goodness.predicted_counts, survey, self._exact_setup(reliability), posterior)
+                self.add("predicted_counts", counts, **labels)
+            for method, estimator in self.inputs.estimators.items():
+                name = path("estimators", method, catalog, cut, CORRECTIONS[reliability], "posterior")
+                arguments = (method, estimator, survey, self.main.model.domain, reliability)
+                draws = Step(name, run_estimator, *arguments, seed=config.seed)
+                self.add("posterior", draws, method=method, model="", sample=self.main.sample, **labels)
+        if len(posteriors) > 1:
+            surveys = {catalog: self.surveys.survey(catalog, cut, self.main, setup.grid) for catalog in posteriors}
+            name = path("paired_differences", cut, CORRECTIONS[reliability])
+            pairs = Step(
+                name, paired_differences, setup, surveys, posteriors, config.poisson.bootstrap, seed=config.seed
+            )
+            self.add("paired_differences", pairs, score_cut=cut, reliability=reliability)
 
-    def _add_error_budget(self, catalog: str) -> None:
-        model, cut = self.models[self.main_model], self.first_cut
-        margin, blurred = (self.cases.case(catalog, cut, extent, ALL_STARS) for extent in ("margin", "blurred"))
-        fits = (
-            self._poisson(("error_budget", catalog, "reliability"), model, margin, "resample", vary_vetting=False),
-            self._poisson(("error_budget", catalog, "vetting_fits"), model, margin, "weight"),
-            self._poisson(("error_budget", catalog, "radii"), model, blurred, "resample", vary_vetting=False),
-        )
-        step = Step(path("error_budget", catalog, "shares"), error_budget, *fits)
-        self.add("error_budget", step, catalog=catalog, score_cut=cut)
+    def _add_fits(self, question: Question, catalog: str, cut: float, reliability: bool) -> Step:
+        """Ask for a question's fit by each method, and any model comparison. Returns the Poisson posterior."""
+        case = {"catalog": catalog, "score_cut": cut}
+        # Likelihoods can be compared only on the same data.
+        is_compared = len(self.config.models) > 1 and self._has_main_survey(question)
+        is_compared = is_compared and reliability and cut == self.config.score_cuts[0]
+        posteriors = {}
+        for method in question.methods(cut):
+            setup = self.surveys.setup(question, method, reliability)
+            survey = self.surveys.survey(catalog, cut, question, setup.grid)
+            name = question.fit_name(method, catalog, cut, reliability)
+            posterior = posteriors[method] = fit_steps(survey, setup, name, self.config.seed)
+            self.add("posterior", posterior, method=method, **question.labels, **case, reliability=reliability)
+            if is_compared and method == "poisson":
+                criteria = Step(f"{name}/criteria", goodness.information_criteria, survey, setup, posterior)
+                self.add("model_comparison", criteria, **case, model=question.model_name)
+        return posteriors["poisson"]
 
-    def _add_sweep(self, sweep: Sweep) -> None:
-        catalogs, recipe = sweep_thresholds(sweep, np.random.default_rng([self.config.seed, 3])), self.recipe()
-        self.add("sweep_thresholds", Step("sweep/thresholds", same, catalogs.reset_index(names="sweep_catalog")))
-        shared = (
-            given("searches", self.cases.searched.searches),
-            self.cases.signals(),
-            *self.target(ALL_STARS),
-            given("estimators", self.survey.estimators),
-        )
-        for number, thresholds in enumerate(catalogs.to_dict("records")):
-            strictness = thresholds.pop("strictness")
-            step = Step(path("sweep", number), sweep_catalog, recipe, thresholds, *shared, seed=self.config.seed)
-            self.add("sweep", step, sweep_catalog=number, strictness=strictness)
+    def _add_error_budget(self, catalog: str, cut: float) -> None:
+        fits = []
+        for source, setup in budget_setups(self._exact_setup(True), self.config.poisson, self.surveys.coverage).items():
+            survey = self.surveys.survey(catalog, cut, self.main, setup.grid)
+            fits.append(fit_steps(survey, setup, path("error_budget", catalog, source), self.config.seed))
+        shares = Step(path("error_budget", catalog, "shares"), error_budget, *fits)
+        self.add("error_budget", shares, catalog=catalog, score_cut=cut)
+
+    def _add_stars_and_events(self) -> None:
+        searched, tables = self.surveys.searched, self.surveys.tables
+        self.add("star_sum", self.surveys.star_sum(self.main, self._exact_setup(True).grid))
+        if searched.stars.noise_sources is not None:
+            self.add("star_noise", Step("stars/noise_sources", same, searched.stars.noise_sources))
+        if any(catalog.thresholds for catalog in searched.catalogs.values()):
+            self.add("metrics", Step("metrics", tested_metrics, tables.kinds, tables.metrics))
+
+
+def _candidates(survey: Survey) -> pd.DataFrame:
+    return survey.candidates
+
+
+def _completeness(survey: Survey) -> xr.Dataset:
+    return survey.summed_completeness().to_dataset()
+
+
+def _unseen(survey: Survey, domain: Region, where: str) -> pd.DataFrame:
+    """A row of the ledger, if any candidates in the domain are left out because the completeness there is zero."""
+    ids = split_candidates(survey, domain)[1]["event_id"]
+    row = {"table": where, "reason": "where the completeness is zero", "rows": len(ids), "examples": ", ".join(ids[:3])}
+    return pd.DataFrame([row]).query("rows > 0")

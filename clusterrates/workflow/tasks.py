@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
+from clusterrates import user_code
 from clusterrates.errors import ClusterratesError, InputError, StoreError
-from clusterrates.loading import user_code
 from clusterrates.steps import Step
 from clusterrates.store.runs import Runs
 from clusterrates.workflow.keys import step_fingerprint

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import clusterrates as cr
 from clusterrates.kepler.paper import paper_rates
 
 HERE = Path(__file__).parent
@@ -33,7 +34,7 @@ def compare(ours, theirs, key=KEY):
 
 def test_poisson_rates_match_the_independent_implementation(rates, kepler):
     both = compare(rates, pd.read_csv(kepler / "expected/rates.csv"))
-    assert len(both) == 224 and both["sigmas"].max() < 0.15
+    assert len(both) == 224 and both["sigmas"].max() < 0.1
     assert max((both[side] / both[f"{side}_theirs"] - 1).abs().max() for side in ("plus", "minus")) < 0.12
 
 
@@ -55,8 +56,23 @@ def test_abc_matches_poisson_and_shows_the_papers_finding(published, rates):
 
 
 def test_every_fit_converged(published):
-    fits = published.results.tables["convergence"].groupby("method")
-    assert fits["effective_samples"].min()["poisson"] >= 10_000 and fits["final_acceptance"].max()["abc"] < 0.005
+    """Without resampling, the chains are independent runs on one posterior, so their means show its true precision."""
+    ratios = []
+    for entry in published.results.outputs("posterior", method="poisson", reliability=False):
+        for name in PARAMETERS:
+            draws = published.results.load(entry["name"])[name]
+            measured = draws.sizes["chain"] * draws.var() / draws.mean("draw").var(ddof=1)
+            ratios.append(float(measured) / draws.attrs["effective_samples"])
+            assert measured > 10_000
+    assert np.mean(ratios) == pytest.approx(1, abs=0.15)
+
+
+def test_the_library_agrees_with_the_batch_run_in_every_case(published, kepler):
+    for entry in published.results.outputs("candidates"):
+        case = {"catalog": entry["catalog"], "score_cut": entry["score_cut"]}
+        survey = cr.load_survey(HERE / "published_fits.toml", data=kepler, **case)
+        ours, stored = cr.fit(survey).posterior, published.results.posterior(**case)
+        assert all(abs(ours[name].median() - stored[name].median()) < 0.05 * stored[name].std() for name in stored)
 
 
 def test_candidate_counts(published):

@@ -9,7 +9,8 @@ from clusterrates.arrays import Array
 from clusterrates.config.settings import ABC
 from clusterrates.errors import ConvergenceError
 from clusterrates.inference.abc.forward import ForwardModel
-from clusterrates.populations.base import Points, Population
+from clusterrates.populations.base import Population
+from clusterrates.survey.axes import Points
 
 _DRAWS_PER_PARTICLE = 8
 _FEWEST_EFFECTIVE_PARTICLES = 30

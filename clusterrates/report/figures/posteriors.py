@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from clusterrates.arrays import Array
-from clusterrates.inference.posterior import LEVELS
+from clusterrates.inference.summaries import LEVELS
 from clusterrates.report.digest import Loader
 from clusterrates.report.text import CORRECTIONS
 

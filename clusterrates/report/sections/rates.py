@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from clusterrates.inference.posterior import separations
+from clusterrates.inference.summaries import separations
 from clusterrates.report import quantities, text
 from clusterrates.report.blocks import Block, Figure, Omitted, Row, Table
 from clusterrates.report.digest import Digest

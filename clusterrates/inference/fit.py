@@ -1,0 +1,159 @@
+"""A Fit: a model's posterior given a survey, which answers for any box after the fact."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clusterrates.arrays import Array
+from clusterrates.constants import SOLAR_TEFF
+from clusterrates.display import Summarized
+from clusterrates.errors import InputError
+from clusterrates.inference.posterior import LEAST_WEIGHT, marks, vectors_of
+from clusterrates.inference.summaries import summarize
+from clusterrates.populations.base import RATE_UNIT, Population, Quantity
+from clusterrates.populations.quadrature import gauss_legendre
+from clusterrates.survey.axes import Region, axis_named, checked_region, describe
+from clusterrates.survey.survey import Survey
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_SUN = {"teff": SOLAR_TEFF}
+_CURVE_NODES = 120
+_CURVE_DRAWS = 400
+_PANELS_ACROSS = 16
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Fit(Summarized):
+    """`posterior` has draws (chain, draw) of each parameter and rate, and `survey` is the survey on the fit's grid.
+
+    The attributes of a quantity say whether it is `extrapolated` beyond the data, `at_prior_limit` (a limit of the
+    prior shapes it), or `is_upper_limit` (no candidate stands behind it, so quote its 95th percentile).
+    """
+
+    model: Population
+    posterior: xr.Dataset
+    survey: Survey | None
+    reliability: bool
+    method: str
+
+    @property
+    def domain(self) -> Region:
+        """The fitted limits by axis."""
+        return self.model.domain
+
+    def rate(self, **limits: Any) -> xr.DataArray:
+        """Draws (chain, draw) of the planets per star in a box, as in `rate(period=(50, 100), radius=(1, 2))`.
+
+        An axis that is left out spans the domain. For a model that depends on the star, give its values, such as
+        `teff=5200`; they default to the Sun's.
+        """
+        star = self._star(limits)
+        box = {**self.domain, **checked_region({axis: limits[axis] for axis in limits if axis not in star}, "rate")}
+        with np.errstate(all="ignore"):
+            values = self.model.integral(vectors_of(self.posterior), box, star)
+        region = box | {column: (value, value) for column, value in star.items()}
+        attrs = self._marks("rate", Quantity(values, RATE_UNIT, region))
+        return xr.DataArray(values, self._draw_coords, ("chain", "draw"), "rate", attrs)
+
+    def density(self, **point: Any) -> xr.DataArray:
+        """Draws of the planets per star per unit natural logarithm of each axis: `density(period=365.25, radius=1)`.
+
+        An axis may be given a list of values, which becomes a dimension after (chain, draw).
+        """
+        star = self._star(point)
+        nodes = {axis: _positive_values(point, axis) for axis in self.domain}
+        with np.errstate(all="ignore"):
+            per_unit = self.model.on_grid(vectors_of(self.posterior), nodes | _as_nodes(star))
+        values = per_unit.reshape(per_unit.shape[:4]) * np.outer(*nodes.values())
+        region = {axis: (x.min(), x.max()) for axis, x in (nodes | _as_nodes(star)).items()}
+        unit = RATE_UNIT + "".join(f" per ln {axis}" for axis in self.domain)
+        attrs = self._marks("density", Quantity(values, unit, region))
+        draws = xr.DataArray(values, self._draw_coords | nodes, ("chain", "draw", *nodes), "density", attrs)
+        return draws.squeeze([axis for axis in nodes if np.ndim(point[axis]) == 0])
+
+    def distribution(self, axis: str, **star: float) -> xr.DataArray:
+        """Some draws (draw, axis) of the planets per star per unit logarithm of one axis, over the other's domain."""
+        if axis not in self.domain:
+            raise InputError(f"expected the axis {' or '.join(self.domain)}, got {axis!r}")
+        (other,) = set(self.domain) - {axis}
+        x = np.geomspace(*self.domain[axis], _CURVE_NODES)
+        panels = np.log(np.geomspace(*self.domain[other], _PANELS_ACROSS + 1))
+        across, weights = (values.ravel() for values in gauss_legendre(panels))
+        points = {axis: x[:, None], other: across, **self._star(star)}
+        per_unit = self.model.at_points(vectors_of(self.posterior, _CURVE_DRAWS), points) @ weights
+        coords = {axis: (axis, x, {"units": axis_named(axis).unit})}
+        attrs = {"units": f"{RATE_UNIT} per ln {axis}"}
+        return xr.DataArray((per_unit * x).reshape(-1, len(x)), coords, ("draw", axis), "distribution", attrs)
+
+    def plot(self) -> "Figure":
+        """A figure of the candidates over the completeness, and of the fitted distribution along each axis."""
+        from clusterrates.inference.plots import plot_fit
+
+        distributions = [self.distribution(axis) for axis in self.domain]
+        return plot_fit(self.survey, distributions, self.reliability, self._title)
+
+    def summary(self) -> tuple[str, pd.DataFrame]:
+        """A title, and each quantity's median and 68% interval, or its 95% upper limit."""
+        rows = {}
+        for row in summarize(self.posterior).itertuples():
+            attrs = self.posterior[row.quantity].attrs
+            estimate = f"{row.median:.4g} +{row.plus:.3g} -{row.minus:.3g}"
+            notes = {"extrapolated": "extrapolated", "at_prior_limit": "depends on a prior's limit"}
+            rows[row.quantity] = {
+                "estimate": f"< {row.upper_limit:.3g}" if attrs["is_upper_limit"] else estimate,
+                "unit": attrs["units"],
+                "note": "; ".join(note for mark, note in notes.items() if attrs[mark]),
+            }
+        return f"{self._title}, at {describe(self.domain)}", pd.DataFrame.from_dict(rows, orient="index")
+
+    @property
+    def _title(self) -> str:
+        correction = "with" if self.reliability else "without"
+        return f"{type(self.model).__name__} by {self.method}, {correction} reliability correction"
+
+    @property
+    def _draw_coords(self) -> dict[str, Any]:
+        return {name: self.posterior[name].to_numpy() for name in ("chain", "draw")}
+
+    def _star(self, given: Mapping[str, Any]) -> dict[str, float]:
+        """The values of the model's stellar columns, from a caller's keywords."""
+        if unknown := given.keys() - set(self.model.axes):
+            raise InputError(f"This model knows {', '.join(self.model.axes)}, and not {min(unknown)!r}.")
+        star = {column: given.get(column, _SUN.get(column)) for column in self.model.stellar_columns}
+        for column, value in star.items():
+            if not isinstance(value, Real):
+                raise InputError(f"expected one number for the star's {column}, got {value!r}")
+        return {column: float(value) for column, value in star.items()}
+
+    def _marks(self, name: str, quantity: Quantity) -> dict[str, Any]:
+        attrs = self.posterior.attrs
+        covered = {axis: attrs.get(f"{axis}_covered", self.domain.get(axis, (0, np.inf))) for axis in self.model.axes}
+        involved = self.model.parameters_in(quantity.region or {})
+        cut = [name for name in involved if self.posterior[name].attrs["at_prior_limit"]]
+        rates = [self.posterior[name] for name in involved if self.posterior[name].attrs["units"] == RATE_UNIT]
+        # A sum of bins that are all empty is a limit too.
+        all_empty = bool(rates) and all(rate.attrs["is_upper_limit"] for rate in rates)
+        return marks(name, quantity, covered, cut, 0 if all_empty else attrs.get("summed_weight", LEAST_WEIGHT))
+
+
+def _positive_values(point: Mapping[str, Any], axis: str) -> Array:
+    if axis not in point:
+        raise InputError(f"density needs a value of {axis}")
+    try:
+        values = np.array(point[axis], float, ndmin=1)
+    except (TypeError, ValueError):
+        values = np.full(1, np.nan)
+    if hasattr(point[axis], "unit") or values.ndim != 1 or not (values > 0).all():
+        raise InputError(f"expected {axis} as a plain positive number, or a list of them, got {point[axis]!r}")
+    return values
+
+
+def _as_nodes(star: Mapping[str, float]) -> dict[str, Array]:
+    return {column: np.array([value]) for column, value in star.items()}

@@ -1,0 +1,31 @@
+"""The Poisson likelihood of a population (Youdin 2011; Burke et al. 2015), and its peak."""
+
+from clusterrates.arrays import Array
+from clusterrates.inference.observations import Observations
+from clusterrates.populations.base import Population, weighted_log_sum
+from clusterrates.sampling.optimize import maximize
+from clusterrates.sampling.parameters import LogLikelihood, Prior
+
+
+def log_likelihood(model: Population, observed: Observations, weights: Array) -> LogLikelihood:
+    """ln L = Σ weight × ln λ - ∬ λ η, for weights of shape (data sets, planets)."""
+    expected_count = model.expected_count(observed.nodes, observed.completeness)
+    if observed.blur is None:
+        log_density_sum = model.log_density_sum(observed.planets, weights)
+        return lambda vectors: log_density_sum(vectors) - expected_count(vectors)
+    blurred_density = model.blurred_density(observed.planets, observed.nodes[model.axes[1]], observed.blur)
+    return lambda vectors: weighted_log_sum(blurred_density(vectors), weights) - expected_count(vectors)
+
+
+def peak(model: Population, observed: Observations) -> Array:
+    """The parameters at the posterior's peak in logits, for observations of one draw, with weighted candidates."""
+    prior = Prior(model.parameters)
+    log_posterior = prior.in_logits(log_likelihood(model, observed, observed.weights))
+    return prior.from_logit(maximize(log_posterior, prior.to_logit(prior.start))[0])
+
+
+def greatest_log_likelihood(model: Population, observed: Observations, start: Array | None = None) -> float:
+    """The maximum of ln L within the priors, sought from a parameter vector, or else from the model's own start."""
+    prior = Prior(model.parameters)
+    likelihood = prior.in_logits(log_likelihood(model, observed, observed.weights), jacobian=False)
+    return maximize(likelihood, prior.to_logit(prior.start if start is None else start))[1]

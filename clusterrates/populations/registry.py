@@ -1,0 +1,111 @@
+"""The built-in models by name, and the making of any model from what a config or a caller gives."""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from clusterrates.config.settings import Model
+from clusterrates.errors import InputError
+from clusterrates.populations import separable
+from clusterrates.populations.base import Population
+from clusterrates.populations.binned import Binned
+from clusterrates.populations.habitable_zone import HabitableZonePowerLaw
+from clusterrates.sampling.parameters import Prior
+from clusterrates.survey.axes import Region
+from clusterrates.user_code import load_callable
+
+MODELS: dict[str, type[Population]] = {
+    "power_law": separable.PowerLaw,
+    "broken_power_law": separable.BrokenPowerLaw,
+    "broken_in_period": separable.BrokenInPeriod,
+    "broken_in_radius": separable.BrokenInRadius,
+    "radius_valley": separable.RadiusValley,
+    "bins": Binned,
+    "habitable_zone": HabitableZonePowerLaw,
+}
+_TRIAL_VECTORS = 256
+
+
+def build_model(entry: Model, domain: Region, key: str = "model") -> Population:
+    """The model of an entry under [models], on this domain. `key` names the entry in an error."""
+    kind = _model_class(entry.kind, key)
+    options = entry.model_dump(exclude={"kind", "priors"}, exclude_none=True)
+    try:
+        inspect.signature(kind).bind(domain, **options)
+    except TypeError as error:
+        raise InputError(f'{key}: {kind.__name__} cannot be made ({error}). Edges are for kind = "bins".') from None
+    try:
+        model = kind(domain, **options)
+    except InputError as error:
+        raise InputError(f"{key}: {error}") from None
+    _check_names(model, entry.priors, key)
+    model = with_priors(model, entry.priors)
+    if kind not in MODELS.values():
+        _check_density(model, key)
+    return model
+
+
+def with_priors(model: Population, priors: Mapping[str, tuple[float, float]]) -> Population:
+    """The model with these limits on its flat priors. Limits that are stated are never widened."""
+    parameters = [
+        replace(parameter.between(*priors[parameter.name]), widest=None) if parameter.name in priors else parameter
+        for parameter in model.parameters
+    ]
+    return model.with_parameters(parameters)
+
+
+def _model_class(kind: object, key: str) -> type[Population]:
+    if isinstance(kind, str) and ":" not in kind:
+        if kind not in MODELS:
+            raise InputError(f'{key}.kind: expected {", ".join(MODELS)} or "FILE.py:CLASS", got {kind!r}.')
+        return MODELS[kind]
+    loaded = load_callable(kind, key)
+    if not (isinstance(loaded, type) and issubclass(loaded, Population)):
+        raise InputError(f"{key}: expected a subclass of clusterrates.Population, got {loaded!r}.")
+    return loaded
+
+
+def _check_names(model: Population, priors: Mapping[str, object], key: str) -> None:
+    names = [parameter.name for parameter in model.parameters]
+    are_distinct = len(set(names)) == len(names)
+    if not (names and are_distinct and all(name.isidentifier() for name in names)):
+        raise InputError(f"{key}: expected parameters with distinct names such as `slope`, got {names}.")
+    if unknown := priors.keys() - set(names):
+        raise InputError(
+            f"{key}.priors.{min(unknown)}: the model's parameters are {', '.join(names)}. Use one of them."
+        )
+
+
+def _check_density(model: Population, key: str) -> None:
+    """Try a user's model as the fits will call it, so that a mistake shows now and not on a worker."""
+    prior = Prior(model.parameters)
+    nodes = {axis: np.geomspace(*limits, 9) for axis, limits in model.domain.items()}
+    nodes |= dict.fromkeys(model.stellar_columns, np.ones(1))
+    anywhere = np.random.default_rng(0).uniform(prior.low, prior.high, (_TRIAL_VECTORS, len(prior.names)))
+    vectors = np.vstack([prior.start, anywhere])
+    try:
+        with np.errstate(all="ignore"):
+            together = model.on_grid(vectors, nodes).reshape(len(vectors), -1)
+            alone = model.on_grid(vectors[:1], {axis: values[:1] for axis, values in nodes.items()})
+    except Exception as error:
+        raise InputError(
+            f"{key}: density(theta, {', '.join(model.axes)}) fails with {error!r}. Write it with numpy operations that "
+            "broadcast, such as np.where in place of `if`."
+        ) from error
+    # The fit would quietly shun such parameters, as if their prior were zero.
+    is_wrong = np.array([not (density >= 0).all() for density in together])
+    is_wrong[0] |= np.isinf(together[0]).any()
+    if is_wrong.any():
+        values = ", ".join(
+            f"{name} = {value:.4g}" for name, value in zip(prior.names, vectors[is_wrong][0], strict=True)
+        )
+        raise InputError(
+            f"{key}: the density is negative or not a number in part of the domain at {values}. Make it 0 where the "
+            "model has no planets, or narrow the priors."
+        )
+    if not np.isclose(alone.flat[0], together[0, 0]):
+        raise InputError(
+            f"{key}: the density must be the same at a point whatever other points and parameters it is called with."
+        )

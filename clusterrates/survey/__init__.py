@@ -1,0 +1,1 @@
+"""A Survey: candidates with their reliability, and completeness on named axes."""

@@ -1,0 +1,78 @@
+"""The grid that a fit integrates over, and interpolation between grids."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from clusterrates.arrays import Array
+from clusterrates.config.settings import Domain
+from clusterrates.errors import InputError
+from clusterrates.survey.axes import Points, Region
+
+# In the logarithms of the two axes. The paper has 57 periods over a factor of 8, and 61 radii over 10/3.
+_STEPS = (np.log(8) / 56, np.log(10 / 3) / 60)
+# With stars in groups, each node costs a hundred times as much.
+_GROUPED_STEPS = (0.1, 0.05)
+_FEWEST_NODES = 25
+_MOST_NODES = (200, 120)
+_COARSEST_STEP = 0.25
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Candidates count if they are measured in `window`, and completeness is tabulated at `nodes`.
+
+    Stars are kept in groups that are alike in `stellar_columns`, for a model whose rate depends on those.
+    A batch run stores the sum over stars under `name`.
+    """
+
+    name: str
+    window: Region
+    nodes: Points
+    stellar_columns: tuple[str, ...] = ()
+
+
+def domain_grid(domain: Region, settings: Domain, stellar_columns: tuple[str, ...] = ()) -> Grid:
+    """The grid over a domain. The settings' spacing and numbers of nodes hold for their own domain alone."""
+    if domain != settings.region or stellar_columns:
+        name = "_".join([next(iter(domain)), *stellar_columns])
+        return Grid(name, domain, log_nodes(domain, grouped=bool(stellar_columns)), stellar_columns)
+    space = np.geomspace if settings.spacing == "log" else np.linspace
+    nodes = {}
+    for axis, usual in log_nodes(domain).items():
+        nodes[axis] = space(*domain[axis], getattr(settings, f"{axis}_nodes") or len(usual))
+        first, second = nodes[axis][:2]
+        if np.log(second / first) > _COARSEST_STEP:
+            raise InputError(
+                f"domain: the first two {axis} nodes, {first:.3g} and {second:.3g}, are too far apart to "
+                f'integrate over. Use spacing = "log", or raise {axis}_nodes.'
+            )
+    return Grid("domain", domain, nodes)
+
+
+def log_nodes(region: Region, *, grouped: bool = False) -> dict[str, Array]:
+    """Nodes that are even in the logarithms, and as dense as the paper's where that is affordable."""
+    steps = _GROUPED_STEPS if grouped else _STEPS
+    nodes = {}
+    for (axis, (low, high)), step, most in zip(region.items(), steps, _MOST_NODES, strict=True):
+        count = round(np.log(high / low) / step) + 1
+        nodes[axis] = np.geomspace(low, high, np.clip(count, _FEWEST_NODES, most))
+    return nodes
+
+
+def interpolate(completeness: Array, known: Array, wanted: Array, axis: int) -> Array:
+    """Completeness at other nodes along one axis. Beyond the known nodes it keeps its last value.
+
+    It falls as a steep power towards small planets, where a straight line would overstate it. So it is interpolated
+    in its logarithm, except beside a zero.
+    """
+    if np.array_equal(known, wanted):
+        return completeness
+    position = np.interp(np.log(wanted), np.log(known), np.arange(len(known)))
+    index = np.minimum(position.astype(int), len(known) - 2)
+    fraction = position - index
+    along = np.moveaxis(completeness, axis, -1)
+    below, above = along[..., index], along[..., index + 1]
+    linear = (1 - fraction) * below + fraction * above
+    logarithmic = below ** (1 - fraction) * above**fraction
+    return np.moveaxis(np.where(logarithmic > 0, logarithmic, linear), -1, axis)

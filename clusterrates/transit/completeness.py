@@ -1,0 +1,202 @@
+"""A transit search as a source of completeness: the sum over its stars, in blocks that can run side by side."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clusterrates.arrays import Array
+from clusterrates.config.settings import ALL_STARS
+from clusterrates.errors import InputError
+from clusterrates.steps import Step, path
+from clusterrates.survey.axes import Region, axis_named
+from clusterrates.survey.completeness import CompletenessSource
+from clusterrates.survey.grid import Grid
+from clusterrates.transit.geometry import period_at_instellation
+from clusterrates.transit.mission import Mission
+from clusterrates.transit.noise import NoiseSource
+from clusterrates.transit.star_sum import sum_stars
+
+# What completeness is taken to be beyond the longest searched period. "zero" gives the higher rates.
+EXTRAPOLATIONS = ("constant", "zero")
+# Blocks do not depend on the number of workers, so neither do the sums.
+BLOCK_STARS = 4096
+_ADDED_AT_ONCE = 8
+# Stars of one group differ by at most these, in the logarithms of a stellar column and of the period at a given flux.
+_LOG_COLUMN_STEP = 0.036
+_LOG_PERIOD_STEP = 0.25
+
+
+class MeasuredNoise(Protocol):
+    """Each star's own noise, where that has been measured."""
+
+    def source(self, star_ids: Array) -> NoiseSource:
+        """What a worker needs in order to read the noise of these stars."""
+
+
+@dataclass(frozen=True)
+class TransitCompleteness(CompletenessSource):
+    """A mission's search. On a grid of instellation, it is extrapolated beyond `longest_period` (d)."""
+
+    mission: Mission
+    noise: MeasuredNoise | None
+    longest_period: float
+    extrapolation: str = "constant"
+
+    @property
+    def coverage(self) -> Region:
+        """Completeness can be computed anywhere."""
+        return dict.fromkeys(("period", "instellation", "radius"), (0.0, np.inf))
+
+    def extrapolated(self, how: str, beyond: float | None) -> "TransitCompleteness":
+        """The search with completeness held "constant", or "zero", beyond a period (d)."""
+        if how not in EXTRAPOLATIONS:
+            raise InputError(f"expected the extrapolation {' or '.join(map(repr, EXTRAPOLATIONS))}, got {how!r}")
+        return replace(self, extrapolation=how, longest_period=beyond or self.longest_period)
+
+    def periods(self, stars: pd.DataFrame | None, grid: Grid) -> tuple[float, float]:
+        """The shortest and longest period (d) at which the grid needs the survey's vetting."""
+        if "period" in grid.window:
+            return grid.window["period"]
+        _check_grid(stars, grid)
+        innermost = _periods_at(stars, grid.nodes["instellation"][-1:])
+        # The few coolest stars would otherwise set the limit.
+        return float(np.floor(np.quantile(innermost, 0.001))), self.longest_period
+
+    def detections(self, stars: pd.DataFrame | None, grid: Grid, samples: pd.DataFrame | None = None) -> Step:
+        """The step that sums over the stars. `samples` has a boolean column for each sample, and they may overlap."""
+        _check_grid(stars, grid)
+        assert stars is not None
+        if samples is None:
+            samples = pd.DataFrame({ALL_STARS: True}, stars.index)
+        group, coords = self._groups(stars, grid)
+        # Every byte passes through the scheduler before any worker can start, and the sum is in single precision.
+        columns = [name for name in dict.fromkeys([*self.mission.star_columns, "teff"]) if name in stars]
+        needed = stars[columns].astype("float32").assign(star_id=stars["star_id"])
+        parts = []
+        for first in range(0, len(stars), BLOCK_STARS):
+            rows = slice(first, first + BLOCK_STARS)
+            block = needed[rows]
+            noise = self.noise and self.noise.source(block["star_id"].to_numpy())
+            arguments = (block, samples[rows].to_numpy(), group[rows], int(group.max()) + 1, dict(grid.nodes))
+            parts.append(Step("block", _sum_block, *arguments, self.mission, noise, *self._ends(grid), stored=False))
+        name = grid.name if "period" in grid.nodes else f"{grid.name}_{self.extrapolation}"
+        coords |= {"sample": ("sample", samples.columns.to_numpy(object)), "mes": ("mes", self.mission.mes_nodes)}
+        ranges = {column: _ranges(stars[column], samples) for column in grid.stellar_columns}
+        return Step(path("stars", name), _labelled_sum, coords, ranges, *_added_in_branches(name, parts))
+
+    def _ends(self, grid: Grid) -> tuple[float, float]:
+        """The periods (d) beyond which completeness is held, and is zero."""
+        if "period" in grid.nodes:
+            return np.inf, np.inf
+        return self.longest_period, self.longest_period if self.extrapolation == "zero" else np.inf
+
+    def _groups(self, stars: pd.DataFrame, grid: Grid) -> tuple[Array, dict[str, tuple]]:
+        """Each star's group, and the sum's coordinates. One rate and one V serve all the stars of a group."""
+        coords: dict[str, tuple] = {
+            axis: (axis, nodes, {"units": axis_named(axis).unit}) for axis, nodes in grid.nodes.items()
+        }
+        cells = [np.log(stars[column].to_numpy(float)) // _LOG_COLUMN_STEP for column in grid.stellar_columns]
+        if "instellation" in grid.nodes:
+            log_period = np.log(_periods_at(stars, np.ones(1))[:, 0])
+            cells.append(log_period // _LOG_PERIOD_STEP)
+        if not cells:
+            return np.zeros(len(stars), int), coords
+        _, group, size = np.unique(np.column_stack(cells), axis=0, return_inverse=True, return_counts=True)
+        for column in grid.stellar_columns:
+            coords[column] = ("group", np.bincount(group, stars[column]) / size)
+        if "instellation" in grid.nodes:
+            at_earth_flux = np.exp(np.bincount(group, log_period) / size)
+            # Kepler's third law, with the flux falling as the distance squared.
+            period = at_earth_flux * grid.nodes["instellation"][:, None] ** -0.75
+            coords["period"] = (("instellation", "group"), np.minimum(period, self.longest_period), {"units": "d"})
+        return group, coords
+
+
+def _check_grid(stars: pd.DataFrame | None, grid: Grid) -> None:
+    if list(grid.nodes) not in (["period", "radius"], ["instellation", "radius"]):
+        raise InputError(f"A transit survey has the axes period or instellation, and radius; got {list(grid.nodes)}.")
+    needed = [*grid.stellar_columns, *(["teff"] if "instellation" in grid.nodes else [])]
+    for column in needed:
+        if stars is None or column not in stars or not (stars[column] > 0).all():
+            raise InputError(
+                f"This fit needs a positive {column} for every star. Add it, or select stars that have it."
+            )
+
+
+def _periods_at(stars: pd.DataFrame, flux: Array) -> Array:
+    """Each star's periods (d) at these instellations, shape (stars, fluxes)."""
+    return period_at_instellation(stars, np.broadcast_to(flux, (len(stars), len(flux))))
+
+
+def _ranges(values: pd.Series, samples: pd.DataFrame) -> list[list[float]]:
+    """The least and greatest value in each sample."""
+    return [[float(values[members].min()), float(values[members].max())] for _, members in samples.items()]
+
+
+def _sum_block(
+    stars: pd.DataFrame,
+    membership: Array,
+    group: Array,
+    groups: int,
+    nodes: Mapping[str, Array],
+    mission: Mission,
+    noise: NoiseSource | None,
+    held_beyond: float,
+    zero_beyond: float,
+) -> xr.Dataset:
+    """One block's detections, shape (sample, orbit, radius, group, mes). `membership` is (stars, samples)."""
+    period = nodes["period"] if "period" in nodes else _periods_at(stars, nodes["instellation"])
+    # Stars that are in the same samples are summed together, so that one pass serves every sample.
+    patterns, pattern = np.unique(membership, axis=0, return_inverse=True)
+    by_pattern = sum_stars(
+        stars,
+        period,
+        nodes["radius"],
+        mission,
+        noise,
+        group=pattern * groups + group,
+        groups=len(patterns) * groups,
+        held_beyond=held_beyond,
+        zero_beyond=zero_beyond,
+    )
+    by_pattern = by_pattern.reshape(len(patterns), groups, *by_pattern.shape[1:])
+    by_sample = np.tensordot(patterns.T.astype(float), by_pattern, axes=1)
+    detections = np.moveaxis(by_sample, 1, 3).astype(np.float32 if groups > 1 else float)
+    return xr.Dataset({"detections": (("sample", *nodes, "group", "mes"), detections)})
+
+
+def _added_in_branches(name: str, parts: list[Step]) -> list[Step]:
+    """The top of a tree of sums, so that no task holds many blocks. A large survey's are stored, to resume from."""
+    level = 0
+    while len(parts) > _ADDED_AT_ONCE:
+        stored = len(parts) > 4 * _ADDED_AT_ONCE
+        branches = [parts[first : first + _ADDED_AT_ONCE] for first in range(0, len(parts), _ADDED_AT_ONCE)]
+        parts = [
+            Step(path("work", "stars", name, f"{level}-{number}"), _added, *branch, stored=stored)
+            for number, branch in enumerate(branches)
+        ]
+        level += 1
+    return parts
+
+
+def _added(*parts: xr.Dataset) -> xr.Dataset:
+    return parts[0].copy(data={"detections": sum(part["detections"].to_numpy() for part in parts)})
+
+
+def _labelled_sum(coords: dict[str, tuple], stellar_ranges: dict[str, list], *parts: xr.Dataset) -> xr.Dataset:
+    """The whole sum with its coordinates, to be stored in chunks of a few orbits."""
+    total = _added(*parts).assign_coords(coords)
+    if not any("group" in coordinate.dims for coordinate in total.coords.values()):
+        total = total.isel(group=0)
+    detections = total["detections"]
+    detections.attrs = {
+        "units": "stars",
+        "long_name": "summed completeness by MES node, before vetting",
+        "stellar_ranges": stellar_ranges,
+    }
+    detections.encoding = {"chunks": (1, 16, *detections.shape[2:])}
+    return total
