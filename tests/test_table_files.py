@@ -137,6 +137,7 @@ REFUSED = {
     "logarithm": (as_text(vizier(CLEAN, [" ", "[d]", " ", " "])), r"'dex\(d\)' cannot be converted"),
     "length as a probability": (as_text(with_row_under_header(CLEAN, ",d,Rgeo,Rgeo")), "to a plain number"),
     "star's radius": (as_text(CLEAN.assign(corrected_prad=2).to_csv()), "'radius' and 'corrected_prad' could each"),
+    "star's radius alone": (as_text(CSV.replace("radius", "radius [Rsun]")), "Earth radii, which is a star's"),
     "partial reliability": (as_text(CLEAN.assign(totalReliability=0.4).to_csv()), "'totalReliability' could each"),
     "row or id behind #": (as_text(CSV.replace("X2", "#X2")), "line 3.* commented out, or one whose id begins with #"),
 }
@@ -166,6 +167,11 @@ def test_a_packed_cds_table_finds_its_readme(tmp_path):
 def test_ids_are_kept_as_written(tmp_path, ids):
     CLEAN.assign(event_id=ids).to_csv(tmp_path / "table.csv", index=False)
     assert read_candidates(tmp_path / "table.csv")["event_id"].tolist() == ids
+
+
+def test_a_first_row_without_numbers_is_not_taken_for_units(tmp_path):
+    (tmp_path / "table.csv").write_text("event_id,period,radius,reliability,type\nX0,,,,K\nX1,5,1,1,G\n")
+    assert read_candidates(tmp_path / "table.csv")["event_id"].tolist() == ["X0", "X1"]
 
 
 def test_a_quoted_id_may_begin_with_a_hash(tmp_path):
@@ -212,6 +218,7 @@ def test_a_dataframe_needs_only_the_two_axes_and_is_not_changed():
     candidates.loc[0, ["radius", "teff"]] = 0
     pd.testing.assert_frame_equal(table, before)
     assert read_candidates(table.set_axis(["b", "b"]))["event_id"].tolist() == ["0", "1"]
+    assert read_candidates(table.assign(name="one host"))["event_id"].tolist() == ["b", "c"]
     assert read_candidates(table.iloc[:0]).empty
 
 

@@ -115,6 +115,7 @@ def test_each_stars_own_probabilities_keep_their_dimension_first():
         (LONG.iloc[1:], {}, "not a whole grid"),
         (xr.DataArray(VALUES, dims=GRID.dims), {}, "no column 'period'"),
         (GRID.expand_dims(mes=[7, 8]), {}, "has the dimensions mes, period, radius"),
+        (bins().iloc[:0], {}, "not a whole grid"),
         (bins(), {"period": "period_lo"}, "'period_lo' is one edge of a bin"),
         (bins().drop(columns="period_hi"), {}, "no column 'period_hi'"),
         (bins().eval("period_hi = period_hi / 2"), {}, "leave gaps"),

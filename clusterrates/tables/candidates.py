@@ -7,6 +7,7 @@ from dataclasses import replace
 import pandas as pd
 
 from clusterrates.errors import InputError
+from clusterrates.tables.headers import matching
 from clusterrates.tables.raw import spelling
 from clusterrates.tables.reader import TableSource, is_path, read_table, source_name
 from clusterrates.tables.schema import RATIO, Column, Schema
@@ -32,7 +33,10 @@ CANDIDATES = Schema(
 _IN_MEMORY = replace(
     CANDIDATES, columns=tuple(replace(column, required=column in AXES) for column in CANDIDATES.columns)
 )
-_ALIASES = {"event_id": ("TCE_ID", "id", "name"), **STAR_ID_ALIASES}
+_ALIASES = {"event_id": ("TCE_ID",), **STAR_ID_ALIASES}
+# In memory, where no id is needed, these may as well be blank or the star's.
+_LOOSE_IDS = ("id", "name")
+_LARGEST_TYPICAL_RADIUS = 40  # Earth radii; the largest planets have about 25
 # Headers that say that not every candidate is a planet for certain.
 _LIKE_RELIABILITY = r".*(reliab|relaib|relib|fpp|falsepos|falsealarm).*|rel|rfa|(p|prob)(planet|real)|planetprob.*"
 
@@ -43,15 +47,17 @@ def read_candidates(source: TableSource, columns: Mapping[str, str] | None = Non
     It has event_id (text), period (d), radius (Earth radii) and reliability, which are NaN where they were blank, and
     if the source has them radius_plus and radius_minus (both positive), score and star_id.
 
-    A table in memory keeps its other columns. If it has no event_id its row labels serve, and if it has no
+    A table in memory keeps its other columns. If it has no column of ids its row labels serve, and if it has no
     reliability every candidate is a planet.
     """
     name = source_name(source, CANDIDATES.name)
-    columns = dict(columns or {})
-    schema = CANDIDATES if is_path(source) else _IN_MEMORY
-    candidates = read_table(source, schema, columns=columns, aliases=_ALIASES, keep_others=not is_path(source))
+    if is_path(source):
+        aliases = _ALIASES | {"event_id": (*_ALIASES["event_id"], *_LOOSE_IDS)}
+        candidates = read_table(source, CANDIDATES, columns=columns, aliases=aliases)
+    else:
+        candidates = read_table(source, _IN_MEMORY, columns=columns, aliases=_ALIASES, keep_others=True)
     if "event_id" not in candidates:
-        candidates.insert(0, "event_id", _row_labels(source))
+        candidates.insert(0, "event_id", _labels(source, candidates))
     if "reliability" not in candidates:
         alike = [header for header in candidates if re.fullmatch(_LIKE_RELIABILITY, spelling(header))]
         if alike:
@@ -63,11 +69,21 @@ def read_candidates(source: TableSource, columns: Mapping[str, str] | None = Non
     for error in _ERRORS:
         if error.name in candidates:
             candidates[error.name] = candidates[error.name].abs()
+    if "radius" in candidates and candidates["radius"].dropna().median() > _LARGEST_TYPICAL_RADIUS:
+        raise InputError(
+            f"{name}: the median radius is {candidates['radius'].median():.0f} Earth radii, which is a star's. "
+            "Give the planet's radius, or correct the unit."
+        )
     refuse_twins(candidates, (_ORBIT.name, _SIZE.name), name)
     return candidates
 
 
-def _row_labels(table: TableSource) -> pd.Index:
-    """A DataFrame's labels if they tell its rows apart, and otherwise the rows' numbers from 0."""
-    labels = table.index.map(str) if isinstance(table, pd.DataFrame) else None
-    return labels if labels is not None and labels.is_unique else pd.RangeIndex(len(table)).map(str)
+def _labels(source: TableSource, candidates: pd.DataFrame) -> pd.Index:
+    """The first of these that tells the rows apart: a column id or name, the row labels, the rows' numbers from 0."""
+    options = [pd.Index(candidates[header]) for header in matching(list(candidates), _LOOSE_IDS)]
+    if isinstance(source, pd.DataFrame):
+        options.append(source.index.to_flat_index())
+    for labels in options:
+        if labels.is_unique and not labels.hasnans and "" not in labels:
+            return labels.map(str)
+    return candidates.index.map(str)

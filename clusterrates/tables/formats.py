@@ -2,7 +2,8 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ HDF5 = b"\x89HDF"
 # astropy parses ECSV, MRT and CDS tables row by row in Python.
 MAX_ASTROPY_TEXT_BYTES = 200_000_000
 
+_MRT = re.compile(r"(?i)(^|[\r\n])Byte-by-byte Description")
 # How VizieR, and any service of the Virtual Observatory, says that it sent only a part of the rows.
 _PARTIAL = (rb"truncated result", rb"QUERY_STATUS\W+(value\W+)?(OVERFLOW|ERROR)", rb'value="OVERFLOW"')
 
@@ -29,14 +31,14 @@ def read_tables(path: Path, content: bytes, wanted: Wanted) -> list[RawTable]:
     notices = content if "#Table\t" in start or start.startswith("<") else content[:20_000] + content[-20_000:]
     if any(re.search(notice, notices) for notice in _PARTIAL):
         raise InputError(f"{path} says that its query was truncated or failed. Download it again with no row limit.")
-    readers = (
+    readers: tuple[tuple[str, object, Callable[[Path, bytes], Iterator[RawTable]]], ...] = (
         ("Parquet", content.startswith(b"PAR1"), _parquet),
         ("FITS", content.startswith(FITS), _fits),
         ("HDF5", content.startswith(HDF5), _hdf5),
-        ("an .xlsx workbook", content.startswith(files.ZIP), lambda *file: _workbook(*file, wanted)),
+        ("an .xlsx workbook", content.startswith(files.ZIP), partial(_workbook, wanted=wanted)),
         ("a VOTable", start.startswith("<") and "<VOTABLE" in start, _votable),
-        ("ECSV", start.startswith("# %ECSV"), lambda *file: _astropy_text(*file, "ecsv")),
-        ("MRT", re.search(r"(?im)^Byte-by-byte Description", start), lambda *file: _astropy_text(*file, "mrt")),
+        ("ECSV", start.startswith("# %ECSV"), partial(_astropy_text, kind="ecsv")),
+        ("MRT", _MRT.search(start), partial(_astropy_text, kind="mrt")),
         ("its ReadMe describes it", _rows_in_readme(path), _cds),
     )
     for kind, matches, read in readers:

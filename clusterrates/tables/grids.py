@@ -33,6 +33,7 @@ _EDGE_ALIASES = {
 }
 _ONE_EDGE = re.compile(r".+(lo|hi|low|high|lower|upper|min|max|left|right)")
 _NOT_A_SUM = re.compile(r"(?i)%|per ?cent|pct|mean|average|avg|^0\.01$")
+_EDGE_TOLERANCE = 1e-3  # relative; neighbouring bins may have their common edge rounded differently
 
 # True rates of 50 planets a star are accepted, with room for their noise. Only a grid in percent implies more.
 _MOST_PLANETS_A_STAR = 75
@@ -113,19 +114,23 @@ def _from_table(name: str, raw: RawTable, columns: dict[str, str]) -> xr.DataArr
         _check_label(name, header, raw.unit(header))
     table = read_table(raw, schema, columns=columns, aliases=_EDGE_ALIASES, name=name)
 
-    rows, across = (axis[0].name for axis in described.values())
+    rows, across = (described[axis][0].name for axis in _AXIS_NAMES)
     matrix = table.pivot_table(COMPLETENESS.name, rows, across, dropna=False)
-    if matrix.size != len(table) or table.isna().any(axis=None):
+    if table.empty or matrix.size != len(table) or table.isna().any(axis=None):
         raise InputError(f"{name} is not a whole grid. Give {COMPLETENESS.name} at every {' and '.join(_AXIS_NAMES)}.")
-    nodes = {}
-    for axis, (low, *high) in described.items():
-        nodes[axis] = np.unique(table[low.name])
-        if high:
-            bins = np.unique(table[[low.name, high[0].name]], axis=0)
-            if len(bins) != len(nodes[axis]) or not np.allclose(bins[1:, 0], bins[:-1, 1], rtol=1e-3):
-                raise InputError(f"{name}: its bins of {axis} overlap or leave gaps. Start each where the last ends.")
-            nodes[axis] = np.append(nodes[axis], bins[-1, 1])
+    nodes = {axis: _nodes_or_edges(name, table[[column.name for column in described[axis]]]) for axis in _AXIS_NAMES}
     return _on_axes(name, xr.Variable(_AXIS_NAMES, matrix.to_numpy()), nodes)
+
+
+def _nodes_or_edges(name: str, axis: pd.DataFrame) -> Array:
+    """The increasing nodes of an axis that is one column, or the edges of the bins of one that is two."""
+    distinct = np.unique(axis, axis=0)
+    if axis.shape[1] == 1:
+        return distinct[:, 0]
+    low, high = distinct.T
+    if (high <= low).any() or not np.allclose(low[1:], high[:-1], rtol=_EDGE_TOLERANCE, atol=0):
+        raise InputError(f"{name}: its bins overlap or leave gaps. Each {axis.columns[0]} must be the last bin's end.")
+    return np.append(low, high[-1])
 
 
 def _from_arrays(name: str, arrays: Arrays, columns: dict[str, str]) -> xr.DataArray:
@@ -141,7 +146,8 @@ def _from_arrays(name: str, arrays: Arrays, columns: dict[str, str]) -> xr.DataA
             f"{name} has the dimensions {', '.join(map(str, matrix.dims))}. Expected {' and '.join(_AXIS_NAMES)}, and "
             f"perhaps {STAR}, each with its coordinates."
         )
-    nodes, fitting = {}, []
+    nodes = {}
+    fitting = []
     for axis in _AXES:
         header = found[axis.name]
         values, along = _axis_values(arrays[header], matrix, dims, is_edges="edges" in header.lower())
@@ -164,12 +170,14 @@ def _axis_values(axis: xr.Variable, matrix: xr.Variable, dims: list, is_edges: b
     """An axis's nodes or edges, and those of the matrix's dims that they may run along."""
     values = axis.to_numpy().astype(float)
     if axis.shape == matrix.shape:
-        constant_in_rows = (values == values[:, :1]).all()
-        constant_in_columns = (values == values[:1]).all()
-        return (values[:, 0], dims[:1]) if constant_in_rows else (values[0], dims[1:] if constant_in_columns else [])
+        if (values == values[:, :1]).all():
+            return values[:, 0], dims[:1]
+        if (values == values[:1]).all():
+            return values[0], dims[1:]
     if axis.ndim == 1 and axis.dims[0] in dims:
         return values, list(axis.dims)
-    return values, [dim for dim in dims if axis.shape == (matrix.sizes[dim] + int(is_edges),)]
+    nodes = axis.size - 1 if is_edges else axis.size
+    return values, [dim for dim in dims if axis.ndim == 1 and matrix.sizes[dim] == nodes]
 
 
 def _on_axes(name: str, matrix: xr.Variable, nodes: dict[str, Array]) -> xr.DataArray:

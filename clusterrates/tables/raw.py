@@ -32,6 +32,10 @@ class Wanted:
     kinds: Mapping[str, Kind]
     others: bool = False
 
+    def is_number(self, header: str) -> bool:
+        """Whether a column is looked for, and holds numbers."""
+        return self.kinds.get(spelling(header)) == "number"
+
     def needs(self, header: str) -> bool:
         """Whether a column's cells are worth reading. A quantity's errors have headers that start with its own."""
         return self.others or spelling(header).startswith(tuple(self.kinds))

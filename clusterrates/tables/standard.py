@@ -19,7 +19,7 @@ PLANET_RADIUS = Column(
     unit="R_earth",
     positive=True,
     meaning="the planet's radius, not its star's",
-    rivals=r"(koi|corrected|iso|gaia|new)?prad|rp|rpl|rplanet|pl(anet)?rad(e|j|ius)?|radius(p|pl|planet)",
+    rivals=r"(?!.*(err|ratio|plus|minus))(.*prad.*|pl(anet)?rad.*|rad(ius)?(p|pl|planet)|rp(l|lanet)?(e|earth|j|jup)?)",
 )
 STAR_RADIUS = Column(
     "radius",

@@ -63,9 +63,12 @@ def split_lines(path: Path, content: bytes) -> pd.Series:
 
 def check_last_row(path: Path, content: bytes, lines: pd.Series) -> None:
     """Refuse a table of fixed width whose last line is unfinished and short."""
-    *_, before, last = ["", *lines.iloc[-2:]]
-    if not content.endswith((b"\n", b"\r")) and len(last) < len(before.rstrip(" |")):
-        raise InputError(f"{path}, line {lines.index[-1]}: the file ends within a row. Copy or download it again.")
+    is_short = len(lines) > 1 and len(lines.iloc[-1]) < len(lines.iloc[-2].rstrip(" |"))
+    if is_short and not content.endswith((b"\n", b"\r")):
+        raise InputError(
+            f"{path}, line {lines.index[-1]}: the file ends within a row. Copy or download it again or, if that row "
+            "is whole, end it with a line break."
+        )
 
 
 def _delimited(path: Path, lines: pd.Series, wanted: Wanted) -> RawTable:
@@ -83,10 +86,11 @@ def _delimited(path: Path, lines: pd.Series, wanted: Wanted) -> RawTable:
     declared = dict(re.findall(r"(?m)^# COLUMN (\S+):.*\[(.*)\][\s,]*$", "\n".join(above)))
     first, second = (_cells(row, delimiter) for row in [*rows.iloc[:2], "", ""][:2])
     may_be_units = len(first) == len(headers) and not any(re.fullmatch(r"-?[\d.,]+", cell) for cell in first)
+    under_numbers = [cell for cell, header in zip(first, headers, strict=False) if wanted.is_number(header)]
     if may_be_units and _is_rule(second):  # VizieR, whose square brackets mean the logarithm of a unit
         declared |= zip(headers, [re.sub(r"^\[(.+)\]$", r"dex(\1)", unit) for unit in first], strict=True)
         rows = rows.iloc[2:]
-    elif may_be_units and (_is_rule(first) or any(map(units.is_known, first))):
+    elif may_be_units and (_is_rule(first) or any(map(units.is_known, under_numbers))):
         declared |= zip(headers, first, strict=True)
         rows = rows.iloc[1:]
     if delimiter == "&":
@@ -187,7 +191,7 @@ def _count_numbers(cells: list[str]) -> int:
 
 
 def _is_rule(cells: list[str]) -> bool:
-    return all(re.fullmatch("-+", cell) for cell in cells)
+    return any(cells) and all(re.fullmatch("-*", cell) for cell in cells)
 
 
 def _split_rows(path: Path, rows: pd.Series, headers: list[str], delimiter: str, wanted: Wanted) -> pd.DataFrame:
