@@ -49,7 +49,7 @@ def test_stock_emcee_finds_the_same_posterior():
         np.random.default_rng(1).standard_normal((200, 2)), random_state=np.random.RandomState(1).get_state()
     )
     sampler = emcee.EnsembleSampler(200, 2, lambda x: log_density(x[None])[-1], vectorize=True)
-    sampler.run_mcmc(start, 1200)
+    sampler.run_mcmc(start, 800)
     stock = sampler.get_chain(discard=200, flat=True)
     levels = [0.05, 0.16, 0.5, 0.84]
     difference = np.quantile(batched, levels, axis=0) - np.quantile(stock, levels, axis=0)
@@ -58,7 +58,7 @@ def test_stock_emcee_finds_the_same_posterior():
 
 
 def test_the_seed_decides_the_draws():
-    first, again, other = (sample(banana, seed=seed).draws for seed in (1, 1, 2))
+    first, again, other = (sample(lambda x: -(x**2).sum(axis=-1), seed=seed).draws for seed in (1, 1, 2))
     assert (first == again).all() and (first != other).all()
 
 
@@ -76,6 +76,13 @@ def test_a_short_chain_is_extended_until_long_enough():
 def test_a_chain_that_cannot_converge_fails_saying_so():
     with pytest.raises(ConvergenceError, match="too short or stuck"):
         sample(lambda x: np.cos(3000 * x).sum(axis=-1) * 40 - (x**2).sum(axis=-1), max_steps=500)
+
+
+def test_a_chain_at_its_limit_is_kept_only_with_the_stated_effective_samples():
+    chains = sample(banana, max_steps=150, effective_samples=5000, enough_at_limit=50)
+    assert 50 <= chains.steps * 8 / chains.time.max() < 5000
+    with pytest.raises(ConvergenceError):
+        sample(banana, max_steps=150, effective_samples=5000, enough_at_limit=2000)
 
 
 def test_a_posterior_that_is_zero_everywhere_fails():

@@ -102,12 +102,14 @@ def sample_ensembles(
     rng: np.random.Generator,
     watched: Callable[[Array], Array] = np.asarray,
     times_per_chain: float = TIMES_PER_CHAIN,
+    enough_at_limit: float = np.inf,
 ) -> Chains:
     """Sample independent posteriors from near `start` (parameters,), until each has these effective samples.
 
     The caller picks coordinates in which the posterior is as near Gaussian as it can be made. Convergence is
     judged on `watched(chain)`, whose last axis has these `names`. The chain is at least `times_per_chain` mean
-    autocorrelation times long.
+    autocorrelation times long. One that falls short after `max_steps` raises ConvergenceError, unless it has the
+    effective samples that are `enough_at_limit`.
     """
     sampler = _Walkers(log_posterior, start, (ensembles, walkers, len(start)), rng)
     for length, fresh_share, components in _BURN_IN:
@@ -124,18 +126,21 @@ def sample_ensembles(
         time = thin * autocorrelation_time(_without_outliers(watched(chain)))
         steps = len(chain) * thin
         needed = max(times_per_chain * time.mean(axis=0).max(), times_for_each * time.max())
-        if steps >= needed:
+        steps_left = max_steps - sampler.steps_taken
+        fewest_effective = steps * walkers / time.max()
+        if steps >= needed or (steps_left <= 0 and fewest_effective >= enough_at_limit):
             kept = np.linspace(0, len(chain) - 1, keep_steps).round().astype(int)
             return Chains(chain[kept], steps, time.max(axis=1))
 
-        steps_left = max_steps - sampler.steps_taken
         if steps_left <= 0:
             slowest = names[time.max(axis=0).argmax()]
             raise ConvergenceError(
                 f"the chain is too short or stuck after {sampler.steps_taken} steps: {slowest} has an autocorrelation "
                 f"time of {time.max():.0f} steps, and the chain needs {needed:.0f} after burn-in"
             )
-        if needed < _GROWTH * steps and extensions < _MOST_EXTENSIONS:
+        is_promising = needed < _GROWTH * steps and extensions < _MOST_EXTENSIONS
+        too_late_to_restart = steps_left < steps
+        if is_promising or too_late_to_restart:
             extensions += 1
             more = min(1.1 * needed - steps, steps_left)
             chain = np.concatenate([chain, sampler.advance(ceil(more / thin), thin)])

@@ -17,7 +17,9 @@ _WALKERS = 128
 _TIMES_PER_CHAIN = 8
 _KEPT_STEPS = 16
 _EFFECTIVE_SAMPLES = 1000
-_MAX_STEPS = 100_000
+# Such a posterior may never give that many. Fewer then do, which still fix a median to 0.08 sigma.
+_MAX_STEPS = 3000
+_ENOUGH_AT_LIMIT = 250
 _CACHE_SIZED = 32_768  # rates evaluated at once
 
 
@@ -70,6 +72,7 @@ class Joint:
             rng=rng,
             watched=self._rates_at_probes,
             times_per_chain=_TIMES_PER_CHAIN,
+            enough_at_limit=_ENOUGH_AT_LIMIT,
         )
         # Shuffled, so that any run of draws is a fair sample.
         theta, _ = self.theta(rng.permutation(chains.draws.reshape(-1, len(start))))
