@@ -23,15 +23,18 @@ from clusterrates.simulation.stars import simulate_stars
 from clusterrates.transit.star_sum import sum_stars
 from clusterrates.vetting.surfaces import COMPLETENESS_FORM
 
-PERIOD, RADIUS = np.linspace(50, 400, 57), np.linspace(0.75, 2.5, 61)
+PERIOD = np.linspace(50, 400, 57)  # d
+RADIUS = np.linspace(0.75, 2.5, 61)  # Earth radii
 
 
 def copy_files(checkout: Path, star_ids: list[int], folder: Path) -> None:
+    """Give each star a copy of the example's two FITS files, with its own id in the header."""
     folder.mkdir()
     originals = [(checkout / name).read_bytes() for name in file_names(EXAMPLE_STAR)]
     for star_id in star_ids:
         for name, content in zip(file_names(star_id), originals, strict=True):
-            (folder / name).write_bytes(content.replace(b"KEPLERID=%21d" % EXAMPLE_STAR, b"KEPLERID=%21d" % star_id, 1))
+            relabelled = content.replace(b"KEPLERID=%21d" % EXAMPLE_STAR, b"KEPLERID=%21d" % star_id, 1)
+            (folder / name).write_bytes(relabelled)
 
 
 def summed_grids(stars: pd.DataFrame, data: Path, checkout: Path, cache: str, cases: int) -> Array:
@@ -50,11 +53,13 @@ def summed_grids(stars: pd.DataFrame, data: Path, checkout: Path, cache: str, ca
 
 
 def main() -> None:
+    """Print the time for each star, ours and KeplerPORTs'."""
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("checkout", type=Path, help="a checkout of github.com/nasa/KeplerPORTs")
     parser.add_argument("--stars", type=int, default=512)
     arguments = parser.parse_args()
-    checkout, count = arguments.checkout.resolve(), arguments.stars
+    checkout = arguments.checkout.resolve()
+    count = arguments.stars
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 

@@ -14,31 +14,43 @@ from clusterrates.transit.geometry import semi_major_axis
 Columns = dict[str, Array | float]
 
 # Modshift's limits: on a signal over the red noise, and on the difference between two signals.
-_SIGNIFICANT, _DISTINCT = 5.4, 3.2
+_SIGNIFICANT = 5.4
+_DISTINCT = 3.2
 
 
 def measure(hosts: pd.DataFrame, found: pd.DataFrame, rng: np.random.Generator) -> Columns:
-    """The numeric METRICS of the signals that the search found, each beside its row of `hosts`."""
+    """The numeric METRICS of the signals that the search found, each beside its row of `hosts`.
+
+    Each column has shape (signals,), or is one number for all. Names and units are those of NASA's Robovetter inputs.
+    """
     signals = {name: found[name].to_numpy() for name in found.columns}
     signals.setdefault("giveaway", np.full(len(found), ""))
     signals["false_alarm"] = (found["kind"] == "false_alarm").to_numpy()
     traits = draw_traits(signals["period"], signals["mes"], signals["false_alarm"], rng)
-    columns = _transit_fit(hosts, signals, rng) | _single_transits(signals, traits, rng) | _pixels(signals, rng)
+    columns = _transit_fit(hosts, signals, rng)
+    columns |= _single_transits(signals, traits, rng)
+    columns |= _pixels(signals, rng)
     columns |= _light_curve_shape(signals, traits, rng)
     for detrending in DETRENDINGS:
-        folded = _modshift(signals, traits, traits[f"primary_{detrending}"], rng) | _depth_changes(signals, rng)
+        folded = _modshift(signals, traits, traits[f"primary_{detrending}"], rng)
+        folded |= _depth_changes(signals, rng)
         columns |= {name.format(detrending): values for name, values in folded.items()}
     return columns
 
 
 def _transit_fit(hosts: pd.DataFrame, signals: Mapping[str, Array], rng: np.random.Generator) -> Columns:
-    period, duration, depth, mes = (signals[name] for name in ("period", "duration", "depth", "mes"))
+    """The fitted transit and its errors."""
+    period = signals["period"]
+    duration = signals["duration"]
+    depth = signals["depth"]
+    mes = signals["mes"]
     star_radius = hosts["radius"].to_numpy()
     ratio = signals["radius"] * EARTH_IN_SOLAR_RADII / star_radius
     # The fit stops short of a grazing solution unless the eclipse is plainly V-shaped.
-    impact = np.minimum(signals["impact"], 1 - ratio).clip(0)
-    impact = np.where(signals["giveaway"] == "grazing", 1.04 - ratio + rng.exponential(0.3, len(mes)), impact).clip(0)
-    timing_error = duration / 24 / mes
+    ordinary_impact = np.minimum(signals["impact"], 1 - ratio)
+    grazing_impact = 1.04 - ratio + rng.exponential(0.3, len(mes))
+    impact = np.where(signals["giveaway"] == "grazing", grazing_impact, ordinary_impact).clip(0)
+    timing_error = duration / 24 / mes  # d
     return {
         **{name: signals[name] for name in ("period", "epoch", "duration", "depth", "mes")},
         "period_err": timing_error * period / 5000,
@@ -55,8 +67,10 @@ def _transit_fit(hosts: pd.DataFrame, signals: Mapping[str, Array], rng: np.rand
 
 
 def _single_transits(signals: Mapping[str, Array], traits: Mapping[str, Array], rng: np.random.Generator) -> Columns:
-    transits, odds, chases = signals["transits"], traits["bad_transit_odds"], traits["chases_odds"]
-    good = rng.binomial(transits, 1 / (1 + odds))
+    """How many transits pass the tests of single transits, and which of six tests the others fail."""
+    transits = signals["transits"]
+    chases_odds = traits["chases_odds"]
+    good = rng.binomial(transits, 1 / (1 + traits["bad_transit_odds"]))
     reason = rng.integers(6, size=len(good))
     return {
         "ntrans": transits,
@@ -65,13 +79,14 @@ def _single_transits(signals: Mapping[str, Array], traits: Mapping[str, Array], 
         **{f"iflag{number}": (good < transits) & (reason == number) for number in range(6)},
         "new_mes": signals["mes"] * np.sqrt(good / transits),
         "ses_to_mes": traits["loudest_transit"] / np.sqrt(transits),
-        "all_tran_chases": chases / (1 + chases),
+        "all_tran_chases": chases_odds / (1 + chases_odds),
     }
 
 
 def _light_curve_shape(signals: Mapping[str, Array], traits: Mapping[str, Array], rng: np.random.Generator) -> Columns:
+    """How unlike a transit the folded light curve is (LPP), and how like a sinusoid (SWEET)."""
     # A false alarm of short period is a variable star, which looks like a sinusoid.
-    variable = signals["false_alarm"] / (1 + (signals["period"] / 30) ** 2)
+    variable = np.where(signals["false_alarm"], 1 / (1 + (signals["period"] / 30) ** 2), 0)
     lpp = traits["lpp"] * (1 + 2 * variable)
     return {
         "lpp_dv": lpp,
@@ -82,15 +97,19 @@ def _light_curve_shape(signals: Mapping[str, Array], traits: Mapping[str, Array]
 
 
 def _pixels(signals: Mapping[str, Array], rng: np.random.Generator) -> Columns:
-    giveaway, count = signals["giveaway"], len(signals["mes"])
+    """Whether the signal comes from another star: by its centroid, its halo, or a known binary's ephemeris."""
+    giveaway = signals["giveaway"]
+    count = len(giveaway)
     offset = giveaway == "offset"
-    halo = np.where(giveaway == "halo", 4 + rng.lognormal(2, 2, count), rng.lognormal(-1.2, 1.15, count))
+    bright_halo = 4 + rng.lognormal(2, 2, count)
+    faint_halo = rng.lognormal(-1.2, 1.15, count)
+    doubt = rng.beta(0.1, 8, count)
     return {
         **{f"cflag{number}": offset & (number == 2) for number in range(9)},
         "cent_disp": offset,
-        "cent_score": np.abs(~offset - rng.beta(0.1, 8, count)),
+        "cent_score": np.where(offset, doubt, 1 - doubt),
         "ephem_disp": giveaway == "ephemeris",
-        "halo_ghost": halo,
+        "halo_ghost": np.where(giveaway == "halo", bright_halo, faint_halo),
     }
 
 
@@ -98,18 +117,22 @@ def _modshift(
     signals: Mapping[str, Array], traits: Mapping[str, Array], primary_over_mes: Array, rng: np.random.Generator
 ) -> Columns:
     """The strongest dips and brightening in the folded light curve. Names hold {} for the detrending."""
-    count, binary = len(primary_over_mes), signals["giveaway"] == "secondary"
-    primary, red_noise = signals["mes"] * primary_over_mes, traits["red_noise"]
-    tertiary, brightening = traits["next_signal"] * rng.lognormal(0, 0.15, (2, count))
-    secondary = tertiary + rng.exponential(0.4, count) + binary * (6 + 0.2 * primary)
+    count = len(primary_over_mes)
+    binary = signals["giveaway"] == "secondary"
+    red_noise = traits["red_noise"]
+    primary = signals["mes"] * primary_over_mes
+    tertiary = traits["next_signal"] * rng.lognormal(0, 0.15, count)
+    brightening = traits["next_signal"] * rng.lognormal(0, 0.15, count)
+    eclipse = np.where(binary, 6 + 0.2 * primary, 0)
+    secondary = tertiary + rng.exponential(0.4, count) + eclipse
     # NASA's tables give the first three as shortfalls and the last three as excesses, so a high value always trips.
-    excesses = [
-        excess
-        for dip in (primary, secondary)
-        for excess in (dip / red_noise - _SIGNIFICANT, dip - tertiary - _DISTINCT, dip - brightening - _DISTINCT)
-    ]
     columns: Columns = {
-        f"modshiftval{number}_{{}}": -excess if number <= 3 else excess for number, excess in enumerate(excesses, 1)
+        "modshiftval1_{}": _SIGNIFICANT - primary / red_noise,
+        "modshiftval2_{}": _DISTINCT - (primary - tertiary),
+        "modshiftval3_{}": _DISTINCT - (primary - brightening),
+        "modshiftval4_{}": secondary / red_noise - _SIGNIFICANT,
+        "modshiftval5_{}": (secondary - tertiary) - _DISTINCT,
+        "modshiftval6_{}": (secondary - brightening) - _DISTINCT,
     }
     # No simulated secondary is faint enough to be a planet's reflected light.
     albedo = 1e3 * secondary / primary
@@ -127,16 +150,19 @@ def _modshift(
         "mod_ph_ter_{}": rng.random(count),
         "alb_{}": albedo,
         "rp_{}": signals["radius"],
-        **{f"alb_{{}}_{side}": 0.3 * albedo for side in ("perr", "merr")},
-        **{f"rp_{{}}_{side}": 0.1 * signals["radius"] for side in ("perr", "merr")},
+        "alb_{}_perr": 0.3 * albedo,
+        "alb_{}_merr": 0.3 * albedo,
+        "rp_{}_perr": 0.1 * signals["radius"],
+        "rp_{}_merr": 0.1 * signals["radius"],
     }
 
 
 def _depth_changes(signals: Mapping[str, Array], rng: np.random.Generator) -> Columns:
     """Differences in depth between odd and even transits, and between seasons."""
-    alternating, count = signals["giveaway"] == "odd_even", len(signals["mes"])
+    alternating = signals["giveaway"] == "odd_even"
+    count = len(alternating)
     return {
-        "oesig_{}": rng.exponential(0.15, count) + alternating * rng.exponential(1.5, count),
-        "mod_oe_{}": rng.exponential(1.2, count) + alternating * (12 + rng.exponential(20, count)),
+        "oesig_{}": rng.exponential(0.15, count) + np.where(alternating, rng.exponential(1.5, count), 0),
+        "mod_oe_{}": rng.exponential(1.2, count) + np.where(alternating, 12 + rng.exponential(20, count), 0),
         "sdepthsig_{}": rng.exponential(0.5, count),
     }

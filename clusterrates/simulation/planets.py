@@ -14,8 +14,9 @@ from clusterrates.transit.geometry import transit_probability
 # d²f/(dP dr) for one star, at paired star rows, periods (d) and radii (Earth radii). NaN where it makes no claim.
 Rate = Callable[[pd.DataFrame, Array, Array], Array]
 
-PERIODS = (0.5, 1500.0)
-RADII = (0.3, 15.0)
+# Planets are drawn within these ranges.
+PERIODS = (0.5, 1500.0)  # d
+RADII = (0.3, 15.0)  # Earth radii
 
 # The envelope is constant in each of these cells of log period and log radius.
 _CELLS = (48, 24)
@@ -29,7 +30,10 @@ _PROPOSALS_PER_BATCH = 1_000_000
 
 
 def background_rate(period: Array, radius: Array) -> Array:
-    """d²f/(dP dr) of a fixed Kepler-like population: super-Earths, sub-Neptunes and giants."""
+    """d²f/(dP dr) of a fixed Kepler-like population: super-Earths, sub-Neptunes and giants.
+
+    `period` (d) and `radius` (Earth radii) broadcast together.
+    """
 
     def peak(centre: float, width: float) -> Array:
         return np.exp(-0.5 * (np.log(radius / centre) / width) ** 2)
@@ -39,18 +43,24 @@ def background_rate(period: Array, radius: Array) -> Array:
 
     super_earths = 0.3 * peak(1.08, 0.5) * beyond(5.2, 2.2) / (1 + period / 60)
     sub_neptunes = 0.41 * peak(2.5, 0.17) * beyond(10, 2.6) / (1 + period / 300)
-    giants = 0.04 * (period / 100) ** 0.7 * beyond(2.5, 4) * (radius > 3.2)
-    return (super_earths + sub_neptunes + giants / (1 + period / 700)) / (period * radius)
+    giants = np.where(radius > 3.2, 0.04 * (period / 100) ** 0.7 * beyond(2.5, 4) / (1 + period / 700), 0)
+    per_log_area = super_earths + sub_neptunes + giants
+    return per_log_area / (period * radius)
 
 
 def transiting_planets(stars: pd.DataFrame, rate: Rate, rng: np.random.Generator, boost: float = 1.0) -> pd.DataFrame:
-    """The planets that transit, at `boost` times the rate: `star_row`, `period`, `radius` and `impact`."""
+    """The planets that transit, at `boost` times the rate.
+
+    The columns are `star_row` (a position in `stars`), `period` (d), `radius` (Earth radii) and `impact` (0 to 1).
+    """
     envelope = _find_envelope(stars, rate, rng)
     while True:
         proposed, cells = _propose(stars, boost * envelope, rng)
-        density = _density(stars, rate, *(proposed[name].to_numpy() for name in ("star_row", "period", "radius")))
+        rows = proposed["star_row"].to_numpy()
+        density = _density(stars, rate, rows, proposed["period"].to_numpy(), proposed["radius"].to_numpy())
         if (density <= envelope[cells]).all():
-            return proposed[rng.random(len(cells)) * envelope[cells] < density].reset_index(drop=True)
+            kept = rng.random(len(cells)) * envelope[cells] < density
+            return proposed[kept].reset_index(drop=True)
         # The probes missed a peak, so this draw would hold too few planets there.
         envelope = _raised(envelope, cells, density)
 
@@ -59,13 +69,18 @@ def _find_envelope(stars: pd.DataFrame, rate: Rate, rng: np.random.Generator) ->
     """A density in each cell that no star's should exceed."""
     envelope = np.full(np.prod(_CELLS), _LEAST_ENVELOPE)
     cells = np.repeat(np.arange(len(envelope)), _PROBES_PER_CELL)
-    rows = rng.integers(len(stars), size=len(cells))
-    envelope = _raised(envelope, cells, _density(stars, rate, rows, *_points(cells, rng)))
+
+    def probe(rows: Array, cells: Array) -> Array:
+        period, radius = _points(cells, rng)
+        return _density(stars, rate, rows, period, radius)
+
+    random_stars = rng.integers(len(stars), size=len(cells))
+    envelope = _raised(envelope, cells, probe(random_stars, cells))
     # A few stars may have far more planets than the rest. Try every star once, then the richest ones everywhere.
     tried = rng.choice(len(envelope), len(stars), p=envelope / envelope.sum())
-    richness = _density(stars, rate, np.arange(len(stars)), *_points(tried, rng)) / envelope[tried]
-    rows = np.resize(np.argsort(richness)[-_PROBES_PER_CELL:], len(cells))
-    return _raised(envelope, cells, _density(stars, rate, rows, *_points(cells, rng)))
+    richness = probe(np.arange(len(stars)), tried) / envelope[tried]
+    richest_stars = np.argsort(richness)[-_PROBES_PER_CELL:]
+    return _raised(envelope, cells, probe(np.resize(richest_stars, len(cells)), cells))
 
 
 def _density(stars: pd.DataFrame, rate: Rate, rows: Array, period: Array, radius: Array) -> Array:
@@ -73,7 +88,8 @@ def _density(stars: pd.DataFrame, rate: Rate, rows: Array, period: Array, radius
     claimed = np.asarray(rate(stars.iloc[rows], period, radius), dtype=float)
     if claimed.shape != period.shape:
         raise InputError(f"expected the true rate to have shape {period.shape}, one value a row, got {claimed.shape}")
-    if len(wrong := np.flatnonzero((claimed < 0) | np.isinf(claimed))):
+    wrong = np.flatnonzero((claimed < 0) | np.isinf(claimed))
+    if len(wrong) > 0:
         raise InputError(
             f"expected a finite true rate of 0 or more, got {claimed[wrong[0]]} at "
             f"{period[wrong[0]]:.4g} d and {radius[wrong[0]]:.3g} Earth radii"
@@ -85,7 +101,8 @@ def _raised(envelope: Array, cells: Array, density: Array) -> Array:
     """The envelope, lifted above the densities seen in each cell and its neighbours."""
     seen = np.zeros_like(envelope)
     np.maximum.at(seen, cells, density)
-    return np.maximum(envelope, _HEADROOM * maximum_filter(seen.reshape(_CELLS), size=3).ravel())
+    seen_nearby = maximum_filter(seen.reshape(_CELLS), size=3).ravel()
+    return np.maximum(envelope, _HEADROOM * seen_nearby)
 
 
 def _points(cells: Array, rng: np.random.Generator) -> Array:
@@ -95,17 +112,22 @@ def _points(cells: Array, rng: np.random.Generator) -> Array:
 
 
 def _propose(stars: pd.DataFrame, envelope: Array, rng: np.random.Generator) -> tuple[pd.DataFrame, Array]:
-    """Give every star planets at the envelope's rate, incline each at random, and keep those that transit."""
+    """Give every star planets at the envelope's rate, incline each at random, and keep those that transit.
+
+    Returns their table, and the cell of each.
+    """
     per_star = envelope * _CELL_SIZE.prod()
     if per_star.sum() > _MOST_PROPOSALS_PER_STAR:
         raise InputError(
             f"the true rate peaks too high to simulate: it would take {per_star.sum():.3g} trial planets a star. "
             "Choose less extreme true parameters"
         )
-    sizes, batches = stars[["radius", "logg"]], int(per_star.sum() * len(stars) // _PROPOSALS_PER_BATCH) + 1
+    sizes = stars[["radius", "logg"]]
+    batches = int(per_star.sum() * len(stars) // _PROPOSALS_PER_BATCH) + 1
     parts = []
     for _ in range(batches):
-        cells = np.repeat(np.arange(len(per_star)), rng.poisson(per_star * len(stars) / batches))
+        in_each_cell = rng.poisson(per_star * len(stars) / batches)
+        cells = np.repeat(np.arange(len(per_star)), in_each_cell)
         rows = rng.integers(len(stars), size=len(cells))
         period, radius = _points(cells, rng)
         cos_inclination = rng.random(len(cells))
@@ -113,4 +135,4 @@ def _propose(stars: pd.DataFrame, envelope: Array, rng: np.random.Generator) -> 
         columns = {"star_row": rows, "period": period, "radius": radius, "impact": impact, "cell": cells}
         parts.append(pd.DataFrame({name: values[impact < 1] for name, values in columns.items()}))
     proposed = pd.concat(parts, ignore_index=True)
-    return proposed, proposed.pop("cell").to_numpy()
+    return proposed.drop(columns="cell"), proposed["cell"].to_numpy()

@@ -35,13 +35,16 @@ def search(stars: pd.DataFrame, signals: pd.DataFrame, rng: np.random.Generator)
 def observe(stars: pd.DataFrame, signals: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     """Give each signal a random phase, count the transits that fall on data, and work out its expected MES."""
     hosts = stars.iloc[signals["star_row"].to_numpy()]
-    period, radius, impact = (signals[name].to_numpy() for name in ("period", "radius", "impact"))
+    period = signals["period"].to_numpy()
+    impact = signals["impact"].to_numpy()
     first = period * rng.random(len(signals))
     in_span = np.ceil((hosts["data_span"].to_numpy() - first) / period).astype(int)
-    duration, depth = searched_duration(hosts, period, MISSION), central_depth(hosts, radius)
+    duration = searched_duration(hosts, period, MISSION)
+    depth = central_depth(hosts, signals["radius"].to_numpy())
     one_sigma_depth, _ = cdpp_noise(hosts, period, duration, MISSION)
     # The further from the centre a transit is, the smaller its share of the central MES.
-    share = betaincinv(*smearing_shape(hosts["cdpp_slope_long"].to_numpy()), 1 - impact)
+    a, b = smearing_shape(hosts["cdpp_slope_long"].to_numpy())
+    share = betaincinv(a, b, 1 - impact)
     return signals.assign(
         epoch=FIRST_CADENCE + first,
         duration=duration * np.sqrt(1 - 0.95 * impact**2),
@@ -54,6 +57,10 @@ def observe(stars: pd.DataFrame, signals: pd.DataFrame, rng: np.random.Generator
 def signals_of_strength(
     stars: pd.DataFrame, rows: Array, period: Array, mes: Array, rng: np.random.Generator
 ) -> pd.DataFrame:
-    """Signals at random impact parameters, with the radii that give about this expected MES."""
+    """Signals at random impact parameters, with the radii that give about this expected MES.
+
+    `rows` (positions in `stars`), `period` (d) and `mes` have one value for each signal.
+    """
     signals = pd.DataFrame({"star_row": rows, "period": period, "radius": 1.0, "impact": rng.random(len(rows))})
-    return signals.assign(radius=np.sqrt(mes / observe(stars, signals, rng)["expected_mes"]))
+    mes_of_an_earth = observe(stars, signals, rng)["expected_mes"]
+    return signals.assign(radius=np.sqrt(mes / mes_of_an_earth))

@@ -23,7 +23,7 @@ _LIMB_DARKENING = ((0.64, 0.38), (-0.57, 0.61), (1.29, -0.38), (-0.55, 0.08))
 
 
 def simulate_stars(count: int, rng: np.random.Generator) -> pd.DataFrame:
-    """A STARS table from 3900 to 6000 K, with `mass` (M_sun) and `feh` too."""
+    """A STARS table of `count` dwarfs from 3900 to 6000 K, with `mass` (M_sun) and `feh` (dex) too."""
     teff = 6000 - 2100 * rng.beta(1.15, 2.8, count)
     warmth = (teff - 5400) / 1000
     # Subgiants are not in the sample, so the radii have no long tail.
@@ -33,6 +33,7 @@ def simulate_stars(count: int, rng: np.random.Generator) -> pd.DataFrame:
     mass = radius**0.26 * rng.lognormal(-0.104 + 0.194 * warmth, 0.034)
     radius_error = radius**2 * rng.lognormal(-3.36, 0.33, count)
     limb_darkening = (np.interp(teff, (4800, 5900), ends) for ends in _LIMB_DARKENING)
+    mean_log_cdpp = 4.92 - 0.22 * warmth - 0.19 * np.log(radius)
     return pd.DataFrame(
         {
             "star_id": 1_000_001 + np.arange(count),
@@ -45,24 +46,31 @@ def simulate_stars(count: int, rng: np.random.Generator) -> pd.DataFrame:
             "feh": rng.laplace(-0.02, 0.09, count).clip(-1, 0.5),
             **dict(zip(LIMB_DARKENING, limb_darkening, strict=True)),
             **_coverage(count, rng),
-            **_noise(4.92 - 0.22 * warmth - 0.19 * np.log(radius), rng),
+            **_noise(mean_log_cdpp, rng),
         }
     )
 
 
 def _coverage(count: int, rng: np.random.Generator) -> dict[str, Array]:
     """A fifth of the stars missed the first or last quarters, and a fifth fell on a dead detector every year."""
-    missed = np.where(rng.random(count) < 0.21, rng.exponential(140, count), 0)
-    duty_cycle = np.where(rng.random(count) < 0.2, rng.normal(0.69, 0.02, count), rng.uniform(0.87, 0.875, count))
-    return {"data_span": np.maximum(MISSION_SPAN - missed, 1050), "duty_cycle": duty_cycle}
+    missed_quarters = rng.random(count) < 0.21
+    days_missed = np.where(missed_quarters, rng.exponential(140, count), 0)
+    on_dead_detector = rng.random(count) < 0.2
+    duty_cycle = np.where(on_dead_detector, rng.normal(0.69, 0.02, count), rng.uniform(0.87, 0.875, count))
+    return {"data_span": np.maximum(MISSION_SPAN - days_missed, 1050), "duty_cycle": duty_cycle}
 
 
 def _noise(mean_log_cdpp: Array, rng: np.random.Generator) -> dict[str, Array]:
     """CDPP as a power law in duration on either side of 6 hours."""
     count = len(mean_log_cdpp)
-    six_hours = np.exp(mean_log_cdpp + np.interp(rng.standard_normal(count), _DEVIATE_NODES, _CDPP_OFFSETS))
+    offset = np.interp(rng.standard_normal(count), _DEVIATE_NODES, _CDPP_OFFSETS)
+    six_hours = np.exp(mean_log_cdpp + offset)
     long = np.minimum(rng.lognormal(np.log(0.2), 0.68, count) - 0.5, 0.46)
     short = np.maximum(rng.normal(0.65 * long - 0.465, 0.05), -0.8)
-    below, above = 0.674 * short + 0.061, 0.94 * long - 0.03
-    cdpp = (six_hours * (hours / 6) ** (below if hours < 6 else above) for hours in DURATIONS)
-    return {"cdpp_slope_long": long, "cdpp_slope_short": short, **dict(zip(CDPP, cdpp, strict=True))}
+    exponent_below = 0.674 * short + 0.061
+    exponent_above = 0.94 * long - 0.03
+    columns = {"cdpp_slope_long": long, "cdpp_slope_short": short}
+    for name, hours in zip(CDPP, DURATIONS, strict=True):
+        exponent = exponent_below if hours < 6 else exponent_above
+        columns[name] = six_hours * (hours / 6) ** exponent
+    return columns

@@ -32,8 +32,13 @@ class Observed(NamedTuple):
 
 
 def simulate_observed(stars: pd.DataFrame, rate: Rate, rng: np.random.Generator) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The observed events (EVENTS and METRICS columns) and their transit fits (PLANETS). Neither holds any truth."""
-    return simulate_labelled(stars, rate, rng)[:2]
+    """The observed events (EVENTS and METRICS columns) and their transit fits (PLANETS). Neither holds any truth.
+
+    `rate(stars, period, radius)` is d²f/(dP dr), in planets per star, per day and per Earth radius, for paired rows of
+    stars, periods and radii. Where it is NaN, a fixed Kepler-like population takes its place.
+    """
+    observed = simulate_labelled(stars, rate, rng)
+    return observed.events, observed.planets
 
 
 def simulate_labelled(stars: pd.DataFrame, rate: Rate, rng: np.random.Generator) -> Observed:
@@ -43,9 +48,11 @@ def simulate_labelled(stars: pd.DataFrame, rate: Rate, rng: np.random.Generator)
     false_alarm.
     """
     # Each transit is a mimic with the chance that its FPP states, which leaves planets at exactly the true rate.
-    transits = search(stars, transiting_planets(stars, rate, rng, boost=sum(FPP_SHAPE) / FPP_SHAPE[1]), rng)
+    transits_per_planet = sum(FPP_SHAPE) / FPP_SHAPE[1]  # 1 / (1 - mean FPP)
+    transits = search(stars, transiting_planets(stars, rate, rng, boost=transits_per_planet), rng)
     fpp = rng.beta(*FPP_SHAPE, len(transits))
-    transits = transits.assign(fpp=fpp, kind=np.where(rng.random(len(fpp)) < fpp, "mimic", "planet"))
+    is_mimic = rng.random(len(fpp)) < fpp
+    transits = transits.assign(fpp=fpp, kind=np.where(is_mimic, "mimic", "planet"))
     alarms = false_alarms(stars, OBSERVED_FALSE_ALARMS * len(stars), rng)
     alarms["fpp"] = rng.beta(*FPP_SHAPE, len(alarms))
     binaries = obvious_binaries(stars, OBVIOUS_BINARIES * len(stars), rng).assign(fpp=1.0)
@@ -59,12 +66,17 @@ def simulate_labelled(stars: pd.DataFrame, rate: Rate, rng: np.random.Generator)
         radius_ratio_minus=ratio_error,
         fpp=found["fpp"],
     )
-    return Observed(events, planets, events[["event_id"]].join(found[["kind", "radius", "expected_mes"]]))
+    truth = events[["event_id"]].join(found[["kind", "radius", "expected_mes"]])
+    return Observed(events, planets, truth)
 
 
 def simulate_vetting_sets(stars: pd.DataFrame, rng: np.random.Generator) -> dict[str, pd.DataFrame]:
-    """The recovered injections, and the false alarms of one inverted and three scrambled searches."""
-    sets = {"injected": _events(stars, _in_search_order(_recovered_injections(stars, rng)), rng)}
+    """The recovered injections, and the false alarms of one inverted and three scrambled searches.
+
+    The keys are injected, inverted and scrambled_1 to scrambled_3. Each table has the EVENTS and METRICS columns.
+    """
+    recovered = _in_search_order(_recovered_injections(stars, rng))
+    sets = {"injected": _events(stars, recovered, rng)}
     for name, per_star in VETTING_FALSE_ALARMS.items():
         found = _in_search_order(false_alarms(stars, per_star * len(stars), rng))
         sets[name] = _events(stars, found, rng).assign(expected_mes=np.nan)
@@ -75,9 +87,12 @@ def _recovered_injections(stars: pd.DataFrame, rng: np.random.Generator) -> pd.D
     """At most one injection a star, most of them near the threshold."""
     count = round(INJECTIONS * len(stars))
     strong = rng.random(count) < 0.1
-    mes = rng.lognormal(np.where(strong, np.log(50), np.log(10.2)), np.where(strong, 0.7, 0.26))
-    rows, period = rng.choice(len(stars), count, replace=False), rng.uniform(0.5, 500, count)
-    return search(stars, signals_of_strength(stars, rows, period, mes, rng), rng).assign(kind="injection")
+    median_mes = np.where(strong, 50, 10.2)
+    mes = rng.lognormal(np.log(median_mes), np.where(strong, 0.7, 0.26))
+    rows = rng.choice(len(stars), count, replace=False)
+    period = rng.uniform(0.5, 500, count)
+    injected = signals_of_strength(stars, rows, period, mes, rng)
+    return search(stars, injected, rng).assign(kind="injection")
 
 
 def _in_search_order(found: pd.DataFrame) -> pd.DataFrame:
@@ -91,9 +106,11 @@ def _noise_scatter(found: pd.DataFrame) -> pd.Series:
 
 
 def _events(stars: pd.DataFrame, found: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    """The found signals as an event table, with measured radii and Robovetter metrics."""
     hosts = stars.iloc[found["star_row"].to_numpy()].reset_index(drop=True)
     numbers = found.groupby("star_row").cumcount() + 1
-    star_scatter = hosts.reindex(columns=["radius_plus", "radius_minus"]).abs().mean(axis=1).fillna(0) / hosts["radius"]
+    star_errors = hosts.reindex(columns=["radius_plus", "radius_minus"]).abs()
+    star_scatter = star_errors.mean(axis=1).fillna(0) / hosts["radius"]
     from_noise = _noise_scatter(found) * found["depth_noise"]
     radius = found["radius"] * rng.lognormal(from_noise, np.hypot(_IMPACT_SCATTER, star_scatter))
     ids = [f"{star:09}-{number:02}" for star, number in zip(hosts["star_id"].tolist(), numbers.tolist(), strict=True)]

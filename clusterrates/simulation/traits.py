@@ -13,6 +13,8 @@ from clusterrates.arrays import Array
 
 
 class Trait(NamedTuple):
+    """The normal distribution of a trait's logarithm."""
+
     mean: float  # at 365 d and MES 8
     per_year: float  # of period
     when_strong: float  # the change from MES 8 to an infinite one
@@ -49,13 +51,18 @@ DISGUISED = 0.0015
 
 
 def draw_traits(period: Array, mes: Array, false_alarm: Array, rng: np.random.Generator) -> dict[str, Array]:
-    """Each trait of each event, as a positive number."""
-    years, strength = period / 365 - 1, 1 - 8 / mes
+    """Each trait of each event, as a positive number.
+
+    `period` (d), the measured `mes`, the flag `false_alarm` and each trait have shape (events,).
+    """
+    years = period / 365 - 1
+    strength = 1 - 8 / mes
     shared = np.sqrt(CORRELATION) * rng.standard_normal(len(period))
-    look = (false_alarm & (rng.random(len(period)) >= DISGUISED)).astype(int)
+    disguised = rng.random(len(period)) < DISGUISED
+    looks_false = false_alarm & ~disguised
     traits = {}
     for name in TRANSIT:
-        mean, per_year, when_strong, spread = np.array([TRANSIT[name], FALSE_ALARM[name]])[look].T
+        mean, per_year, when_strong, spread = np.where(looks_false[:, None], FALSE_ALARM[name], TRANSIT[name]).T
         deviate = rng.normal(shared, np.sqrt(1 - CORRELATION))
         traits[name] = np.exp(mean + per_year * years + when_strong * strength + spread * deviate)
     return traits

@@ -57,7 +57,8 @@ def sum_stars(
 
     depth = _single(central_depth(stars, radius[None]))
     mes_per_ppm = _single(mission.mes_correction / one_sigma_depth)
-    chance_seen = _single(np.where(searched, window * transit_probability(stars, period), 0))
+    chance_seen = _single(window * transit_probability(stars, period))
+    chance_seen[~searched] = 0
     period_bin = np.searchsorted(mission.efficiency.period_breaks, period, side="right")
     efficiency = _single(mission.efficiency.at_nodes(stars), width)
     smearing = _smearing_matrices(mission.smearing, mes_grid, width)

@@ -63,6 +63,9 @@ def draw_counts(mean: Array, rng: np.random.Generator) -> Array:
 class CountsInBins:
     """For a model with one rate in each bin. The distance is the mean over the bins of `size_distance`."""
 
+    # This distance has no plateau for a fit to stall on.
+    resembling_distance = np.inf
+
     def __init__(self, parameters: Sequence[Parameter], detections_per_rate: Array, counts: Array) -> None:
         self.parameters = parameters
         self.detections_per_rate = detections_per_rate
@@ -124,6 +127,9 @@ class ByRank(_PlanetSimulator):
         super().__init__(model, nodes, completeness)
         orbit, size = (_sorted_with_weights(planets[axis], weights) for axis in model.axes[:2])
         self.observed = {"count": weights.sum(), "orbit": orbit, "size": size}
+        # A catalog wholly to one side of the candidates is about 0.4 times their weight away, however far off it is.
+        # Under a wide prior such catalogs are so common that a fit can stall among them. A true model gives about 1.
+        self.resembling_distance = max(1.5, 0.1 * weights.sum())
 
     def distance(self, simulated: Summary, observed: Summary, threshold: float) -> Array:
         """Each catalog's distance, with shape (proposals,)."""
@@ -148,6 +154,8 @@ class ByPosition(_PlanetSimulator):
     has the larger, over the two axes, of the mean gap between its sorted planets and the candidates (the Wasserstein
     distance). That is measured as a share of the grid, and so is under 1.
     """
+
+    resembling_distance = 0.15
 
     def __init__(self, model: Population, nodes: Points, completeness: Array, planets: Points, weights: Array) -> None:
         super().__init__(model, nodes, completeness)

@@ -30,6 +30,10 @@ class ForwardModel(Protocol):
     def least_distance(self) -> float:
         """The distance of the closest catalog that there can be. A fit that reaches it is finished."""
 
+    @property
+    def resembling_distance(self) -> float:
+        """Past this, a catalog does not resemble the observed one. No fit ends there, however little it accepts."""
+
     def simulate(self, vectors: Array, rng: np.random.Generator) -> Summary:
         """One catalog for each of the vectors (proposals, parameters)."""
 

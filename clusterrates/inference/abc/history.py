@@ -1,6 +1,7 @@
 """pyabc's ABCSMC, with its record of generations in memory.
 
-pyabc's own History writes every particle to SQL, even with no file, and has no switch to stop it.
+pyabc's own History writes every particle to SQL, even with no file, and has no switch to stop it. For a power law with
+500 particles that took 10 CPU seconds, more than all the rest of the fit.
 """
 
 from dataclasses import dataclass

@@ -11,10 +11,12 @@ from clusterrates.arrays import Array
 from clusterrates.errors import ConvergenceError
 
 _LARGEST_BATCH = 2048
-# A generation that passes pyabc's limit on simulations is finished, and is the last. So many times past it, it is lost.
-_MOST_SIMULATIONS = 50
+# A generation that passes pyabc's limit on simulations is still finished. It is given up this many times past that
+# limit, though never before the simulations for each particle below.
+_PATIENCE = 50
+_SIMULATIONS_PER_PARTICLE = 10_000
 # Proposals outside the prior cost far less, and are the great majority when many rates lie near 0.
-_MOST_PROPOSALS = 2000
+_PROPOSALS_PER_SIMULATION = 40
 
 
 class BatchSampler(pyabc.Sampler):
@@ -38,6 +40,8 @@ class BatchSampler(pyabc.Sampler):
     ) -> None:
         super().__init__()
         self.prior = prior
+        # Proposals are checked against these limits, as scipy's densities are slow for so many.
+        self.low, self.high = np.transpose([variable.support() for variable in prior.values()])
         self.transition = transition
         self.evaluate = evaluate
         self.rng = rng
@@ -56,6 +60,7 @@ class BatchSampler(pyabc.Sampler):
 
     def _accept(self, n: int, t: int, max_eval: float) -> tuple[Array, Array]:
         """The accepted vectors (n, parameters) and their distances."""
+        most_simulations = max(_PATIENCE * max_eval, _SIMULATIONS_PER_PARTICLE * n)
         vectors = []
         distances = []
         wanted = n
@@ -63,7 +68,7 @@ class BatchSampler(pyabc.Sampler):
         simulated = 0
         self.nr_evaluations_ = 0
         while wanted > 0:
-            if simulated > _MOST_SIMULATIONS * max_eval or proposed > _MOST_PROPOSALS * max_eval:
+            if simulated > most_simulations or proposed > _PROPOSALS_PER_SIMULATION * most_simulations:
                 raise ConvergenceError(
                     f"ABC accepted only {n - wanted} of {proposed:,} proposals. Check that the model and its priors "
                     "can give these candidates, or fit fewer parameters."
@@ -92,7 +97,7 @@ class BatchSampler(pyabc.Sampler):
             values = self.prior.rvs(size=count, random_state=self.rng)
             return np.column_stack([values[name] for name in self.prior])
         proposals = self.transition.rvs(count).to_numpy()
-        return proposals[self.prior.pdf(self._by_name(proposals)) > 0]
+        return proposals[((proposals > self.low) & (proposals < self.high)).all(axis=1)]
 
     def _weigh(self, vectors: Array, t: int) -> Array:
         """Importance weights that sum to 1: the density of the prior over that of the proposals."""

@@ -24,20 +24,23 @@ def run_smc(forward: ForwardModel, settings: ABC, rng: np.random.Generator) -> t
     """The final particles (particles, parameters), their weights, which sum to 1, and the attrs of an AbcSample."""
     # pyabc prints three lines a generation.
     logging.getLogger("ABC").setLevel(logging.WARNING)
-    threshold = FallingThreshold(forward.least_distance, settings.min_acceptance)
+    threshold = FallingThreshold(forward, settings.min_acceptance)
     smc = _assemble(forward, threshold, settings.particles, rng)
-    smc.new(forward.observed)
+    history = smc.new(forward.observed)
     stopping = {"minimum_epsilon": threshold.least, "min_acceptance_rate": settings.min_acceptance}
-    history = smc.run(max_nr_populations=_GENERATIONS_PER_PARAMETER * len(forward.parameters), **stopping)
+
+    # pyabc stops at any low acceptance, and is started again if the threshold is not yet final.
+    most_generations = _GENERATIONS_PER_PARAMETER * len(forward.parameters)
+    while not threshold.is_final:
+        if len(history.generations) == most_generations:
+            raise ConvergenceError(f"ABC has not settled after {most_generations} generations; narrow the priors")
+        smc.run(max_nr_populations=most_generations - len(history.generations), **stopping)
     after_prior = history.generations[1:]
-    last = history.generations[-1]
-    if not threshold.is_final:
-        raise ConvergenceError(f"ABC still accepts {last.acceptance:.1%} after {len(history.generations)} generations")
 
     # One particle in a far tail can take much of the weight. Then more populations are drawn at the last threshold.
-    populations = [last]
+    populations = [history.generations[-1]]
     while _effective_particles(populations) < settings.particles / 2 and len(populations) < _MOST_POPULATIONS:
-        history = smc.run(max_nr_populations=1, **stopping)
+        smc.run(max_nr_populations=1, **stopping)
         populations.append(history.generations[-1])
 
     # Each population counts by its effective size, so that the pool's is their sum.

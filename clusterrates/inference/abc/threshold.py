@@ -8,7 +8,7 @@ import pandas as pd
 import pyabc
 
 from clusterrates.arrays import Array
-from clusterrates.inference.abc.forward import ROUNDING
+from clusterrates.inference.abc.forward import ROUNDING, ForwardModel
 
 QUANTILE = 0.75
 # Once this share of the proposals match as closely as any can, only such matches are accepted.
@@ -19,13 +19,15 @@ class FallingThreshold(pyabc.Epsilon):
     """A quantile of the last generation's distances. The first generation accepts every possible catalog.
 
     pyabc's QuantileEpsilon never moves again once a quarter of the distances tie for the largest, as those of small
-    counts do. This one steps below a tie, as far as `least`. After a generation that accepts under `min_acceptance`
-    it stays, so that further populations can be drawn from the same posterior.
+    counts do. This one steps below a tie, as far as the forward model's least distance. It is final there, or once
+    a generation of catalogs that resemble the observed one accepts under `min_acceptance`. Then it stays, so that
+    further populations can be drawn from the same posterior.
     """
 
-    def __init__(self, least: float, min_acceptance: float) -> None:
+    def __init__(self, forward: ForwardModel, min_acceptance: float) -> None:
         super().__init__()
-        self.least = least * (1 + ROUNDING)
+        self.least = forward.least_distance * (1 + ROUNDING)
+        self.resembling = forward.resembling_distance
         self.min_acceptance = min_acceptance
         self.thresholds = [float(np.finfo(float).max)]
         self.is_final = False
@@ -39,7 +41,8 @@ class FallingThreshold(pyabc.Epsilon):
     ) -> None:
         """Set the threshold of generation t from the one before it."""
         last = self.thresholds[t - 1]
-        if acceptance_rate < self.min_acceptance or last <= self.least:
+        is_close_enough = acceptance_rate < self.min_acceptance and last <= self.resembling
+        if is_close_enough or last <= self.least:
             self.is_final = True
         if self.is_final:
             self.thresholds.append(last)
