@@ -219,11 +219,12 @@ def test_the_seed_alone_decides_and_nothing_else_is_touched(kind, tmp_path, monk
 
 
 def test_extra_populations_are_pooled_and_counted(monkeypatch):
-    monkeypatch.setattr("clusterrates.inference.abc.transition.SCALING", 0.5)  # A few particles take the weight.
+    uneven = np.append(0.2, np.full(QUICK.particles - 1, 0.8 / (QUICK.particles - 1)))  # worth 22.6 particles
+    monkeypatch.setattr("clusterrates.inference.abc.sampler.BatchSampler._weigh", lambda *_: uneven)
     sample = fit(with_priors(PowerLaw(toy.DOMAIN), NARROW), toy.candidates(4))
-    assert sample.attrs["effective_particles"][-1] < QUICK.particles / 2 <= sample.effective_samples
+    assert sample.effective_samples == pytest.approx(4 / (uneven**2).sum())
     recorded = QUICK.particles * (1 + (1 / np.array(sample.attrs["acceptance"])).sum())
-    assert sample.attrs["proposals"] >= recorded + QUICK.particles
+    assert sample.attrs["proposals"] >= recorded + 3 * QUICK.particles
 
 
 @pytest.mark.parametrize(("count", "weight"), [(0, 1), (30, 0), (1, 1), (2, 1)])

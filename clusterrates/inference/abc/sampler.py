@@ -73,7 +73,9 @@ class BatchSampler(pyabc.Sampler):
                     f"ABC accepted only {n - wanted} of {proposed:,} proposals. Check that the model and its priors "
                     "can give these candidates, or fit fewer parameters."
                 )
-            batch_size = min(_LARGEST_BATCH, n + proposed)
+            # Batches start small and double. They are larger by the share that falls outside the prior.
+            proposals_for_each = min(_PROPOSALS_PER_SIMULATION, (proposed + 1) / (simulated + 1))
+            batch_size = int(proposals_for_each * min(_LARGEST_BATCH, n + simulated))
             proposed += batch_size
             proposals = self._propose(batch_size, t)
             simulated += len(proposals)
