@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import clusterrates
 from clusterrates.kepler.banned import is_banned
 
 PASSING = {"006677841-03", "006677841-04", "008956706-06", "009301564-01"}
@@ -28,18 +29,19 @@ def test_both_the_id_and_the_period_must_match(event, period, expected):
     assert is_banned(pd.DataFrame({"event_id": [event], "period": [period]})).tolist() == [expected]
 
 
-def test_the_default_method_leaves_them_out_and_says_so(run_config, kepler, tmp_path):
+@pytest.mark.parametrize(("preset", "counted"), [("default", False), ("paper", True)])
+def test_only_the_papers_method_can_count_them(kepler, tmp_path, preset, counted):
     (tmp_path / "config.toml").write_text(
         f"""
         extends = '{Path(__file__).parent / "kepler/stand_in.toml"}'
+        method = {{ preset = "{preset}", missing_fpp = "similar" }}  # which keeps a candidate that has no KOI
         events.observed = {{ kind = "observed", table = "tces_obs.csv.gz" }}
         catalogs.dr25.vetting_fits = "published_fits.csv"
-        star_cuts.teff = [5800, 5900]  # KIC 9301564 has 5832 K
-        poisson.bootstrap = 50
+        star_cuts.teff = [5820, 5850]  # KIC 9301564 has 5832 K
         """
     )
-    out = run_config(tmp_path / "config.toml", data=kepler).out
-    candidates = (out / "tables/candidates.csv").read_text()
-    assert "009301564-01" not in candidates and candidates.count("\n") > 10
-    left_out = (out / "tables/left_out.csv").read_text().splitlines()
-    assert any("banned" in line and "009301564-01" in line for line in left_out)
+    survey = clusterrates.load_survey(tmp_path / "config.toml", data=kepler)
+    assert len(survey.candidates) > 10
+    assert ("009301564-01" in set(survey.candidates["event_id"])) == counted
+    reported = [examples for _, reason, _, examples in survey.left_out if "banned" in reason]
+    assert any("009301564-01" in examples for examples in reported) != counted
