@@ -7,11 +7,12 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
+import toy
 from astropy import units as u
 from astropy.io import fits, votable
 from astropy.table import MaskedColumn, QTable, Table
 
-from clusterrates import load_config
+from clusterrates import load_config, load_survey
 from clusterrates.errors import InputError
 from clusterrates.loading.ledger import Ledger
 from clusterrates.loading.planets import read_planets
@@ -347,3 +348,11 @@ def test_a_stars_range_is_checked_only_if_it_passes_the_cuts(tmp_path):
     assert sample([3900, 6000])[["star_id", "radius"]].to_numpy().tolist() == [[1, 0.9]]
     with pytest.raises(InputError, match="star 3, column 'logg': expected a number from -1 to 9"):
         sample([3900, 8000])
+
+
+def test_a_survey_takes_paths_in_a_mapping_and_keeps_every_id(tmp_path):
+    CLEAN.assign(event_id=["700-1", "#b", "X3"], radius=2.0).to_csv(tmp_path / "planets.csv", index=False)
+    toy.grid().to_dataframe().to_csv(tmp_path / "grid.csv")
+    catalog = {"candidates": tmp_path / "planets.csv", "completeness": tmp_path / "grid.csv"}
+    survey = load_survey({"catalogs": {"mine": catalog}})
+    assert set(survey.candidates["event_id"]) == {"700-1", "#b", "X3"}
