@@ -108,7 +108,6 @@ def test_a_bad_file_is_named(data, file, change, words):
         ({"models": {"m": {"kind": "bins", "period_edges": [60, 400]}}}, ["period_edges", "start and end"]),
         ({"models": {"m": {"priors": {"gamma": [0, 1]}}}}, ["priors.gamma", "F0, alpha, beta"]),
         ({"rates": {"alpha": {"period": [50, 60], "radius": [1, 2]}}}, ["rates.alpha"]),
-        ({"poisson": {"radius_uncertainty": True}}, ["without radius errors"]),
     ],
 )
 def test_a_bad_setting_is_named(data, changes, words):
@@ -129,6 +128,11 @@ def test_a_bad_completeness_grid_is_named(data, change, settings, words):
     config = toy.write_survey(data)
     edit(data / "completeness.csv", change)
     assert words in refusal(config | settings, data)
+
+
+def test_radius_errors_are_needed_from_the_stars_or_the_transit_fits(data):
+    edit(data / "stars.csv", lambda table: table.drop(columns=["radius_plus", "radius_minus"]))
+    assert "without radius errors" in refusal(CONFIG | {"poisson": {"radius_uncertainty": True}}, data)
 
 
 def test_a_model_that_does_not_broadcast_is_refused(data):

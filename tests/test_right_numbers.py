@@ -74,15 +74,18 @@ def test_a_slope_that_the_data_do_not_constrain_keeps_its_default_prior_and_is_m
 
 def test_f1_over_keplers_whole_range_does_not_depend_on_the_prior(dr25):
     domain = {"period": (0.5, 500), "radius": (0.5, 16)}
-    default, wide = (cr.fit(dr25, model, domain=domain).posterior for model in ({}, {"priors": {"F0": [0, 1000]}}))
-    assert default["F0"].median() > 5 and sigmas(default["F1"], float(wide["F1"].median())) < 0.15
+    default = cr.fit(dr25, domain=domain)
+    wide = cr.fit(default.survey, {"priors": {"F0": [0, 1000]}}, domain=domain).posterior
+    assert default.posterior["F0"].median() > 5 and sigmas(default.posterior["F1"], float(wide["F1"].median())) < 0.15
 
 
 def test_a_wide_bin_agrees_with_its_narrow_ones_and_with_fulton_and_petigura(dr25):
-    totals = []
+    totals, survey = [], dr25
     for period_edges in ([1, 100], [1, 3.16, 10, 31.6, 100]):
         model = {"kind": "bins", "period_edges": period_edges, "radius_edges": [1.16, 1.77, 4.12]}
-        totals.append(cr.fit(dr25, model, domain={"period": (1, 100), "radius": (1.16, 4.12)}).rate())
+        fit = cr.fit(survey, model, domain={"period": (1, 100), "radius": (1.16, 4.12)})
+        totals.append(fit.rate())
+        survey = fit.survey
     assert sigmas(totals[0], float(totals[1].median())) < 1
     assert float(totals[0].median()) == pytest.approx(0.72, rel=0.1)
 

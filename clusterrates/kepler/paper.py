@@ -111,6 +111,7 @@ def effectiveness_is_constant(catalog: str, score_cut: float) -> bool | None:
 
 
 def paper_rates() -> pd.DataFrame:
+    """Tables 1 to 3, in the layout of rates.csv."""
     rows = [
         (method, catalog, score_cut, reliability, quantity, *values[3 * index : 3 * index + 3])
         for (method, score_cut, reliability), table in _RATES.items()
