@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cache, cached_property, lru_cache
 from importlib import invalidate_caches
+from importlib.metadata import Distribution
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -169,7 +170,21 @@ def _is_own_location(location: str) -> bool:
     path = Path(location)
     # A compiled extension can be neither copied nor imported twice.
     is_python = path.suffix == ".py" or path.is_dir()
-    return is_python and not any(map(_is_installation, path.resolve().parents))
+    return is_python and not _is_installed(path.resolve())
+
+
+def _is_installed(path: Path) -> bool:
+    return any(
+        _is_installation(folder) or path.relative_to(folder).parts[0] in _installed_in(folder)
+        for folder in path.parents
+    )
+
+
+@cache
+def _installed_in(folder: Path) -> set[str]:
+    """The files and packages that `pip install --target` has put in a folder, perhaps among the user's own."""
+    distributions = map(Distribution.at, folder.glob("*.dist-info"))
+    return {file.parts[0] for distribution in distributions for file in distribution.files or ()}
 
 
 @cache

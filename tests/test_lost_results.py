@@ -1,6 +1,7 @@
 """Nothing that a user has is lost to a second run, and a failing step ends only what needs it."""
 
 import json
+import os
 import shutil
 import tomllib
 from pathlib import Path
@@ -115,7 +116,8 @@ def test_a_calibration_and_a_run_do_not_replace_each_other(client, tmp_path, mon
             clusterrates.calibrate(config, **calibration | change, **options)
     more = clusterrates.calibrate(config, **calibration | {"surveys": 4}, **options)
     assert len(more.outputs("calibration")) == 4
-    clusterrates.calibrate(config, **calibration, seed=2, replace=True, **options)
+    command = ["calibrate", str(config), "--out", str(options["out"]), "--seed", "2", "--workers", "1", "--quiet"]
+    assert (main([*command, "--surveys", "2"]), main([*command, "--surveys", "2", "--replace"])) == (1, 0)
     assert clusterrates.open_results(options["out"]).config.seed == 2
 
 
@@ -152,6 +154,15 @@ def test_an_input_among_the_outputs_is_not_overwritten(copy, by_link):
     with pytest.raises(StoreError, match=r"candidates\.csv is an input of this run"):
         copy.run(copy.out, workers=1, replace=True)
     assert contents(copy.out) == before
+
+
+def test_an_input_in_the_store_or_a_file_for_the_folder_is_refused(copy):
+    with pytest.raises(StoreError, match="is a file, and a folder is needed"):
+        copy.run(copy.config, workers=1)
+    shutil.copy(copy.data / "grid.csv", copy.out / "results.zarr" / POSTERIOR)
+    copy.edit("grid.csv", f"../{copy.out.name}/results.zarr/{POSTERIOR}/grid.csv")
+    with pytest.raises(StoreError, match=r"grid\.csv is an input of this run"):
+        copy.run(copy.out, workers=1)
 
 
 def test_a_failed_rerun_leaves_the_whole_result_and_is_continued(analysis, copy, client, tables_only, capsys):
@@ -215,18 +226,20 @@ def test_a_failing_step_ends_only_what_needs_it(client, tmp_path, capsys):
 
 
 def test_a_failure_reaches_the_steps_that_need_it_and_keeps_its_type(copy, client, tables_only, tmp_path):
+    driver = os.getpid()
+
     class Unsampleable(clusterrates.Population):
         parameters = (clusterrates.Parameter("level", low=0, high=1, start=0.01),)
 
         def density(self, theta, period, radius):
-            # The check before the run tries only a few parameter vectors at once.
-            if theta["level"].size > 20:
-                raise InputError("too many at once")
+            # It passes the check before the run.
+            if os.getpid() != driver:
+                raise InputError("only in the fit")
             return theta["level"] + 0 * period * radius
 
     config = as_mapping(copy) | {"models": {"power_law": "power_law", "mine": Unsampleable}}
     del config["catalogs"]["second"]
-    with pytest.raises(InputError, match=r"(?s)models/mine/poisson/first/0/corrected/posterior.*too many at once"):
+    with pytest.raises(InputError, match=r"(?s)models/mine/poisson/first/0/corrected/posterior.*only in the fit"):
         clusterrates.run(config, data=copy.data, out=tmp_path / "new", client=client, quiet=True)
     results = clusterrates.open_results(tmp_path / "new")
     assert {entry["model"] for entry in results.record["failures"]} == {"mine"}

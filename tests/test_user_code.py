@@ -86,6 +86,22 @@ def test_code_that_may_see_the_outside_is_in_doubt(tmp_path, named):
     assert named in " ".join(fingerprint(load(tmp_path, UNKNOWN[named])).doubts)
 
 
+def test_a_package_installed_beside_the_users_file_is_a_library(tmp_path):
+    (tmp_path / "installed.py").write_text("def value(): return 1")
+    (tmp_path / "installed-1.0.dist-info").mkdir()
+    (tmp_path / "installed-1.0.dist-info/RECORD").write_text("installed.py,,")
+    function = load(tmp_path, "import installed, sibling\ndef f(): return installed.value() + sibling.value()")
+    assert sys.modules.pop("installed") is function.__globals__["installed"]
+    assert fingerprint(function).doubts == ("installed.value",)
+
+
+def test_a_value_too_deep_to_hash_is_in_doubt():
+    nested = []
+    for _ in range(5000):
+        nested = [nested]
+    assert "cannot be hashed" in fingerprint(nested).doubts[0]
+
+
 def test_comments_and_other_functions_do_not_count(tmp_path):
     source = "def f(): return 1111"
     commented = f"# A note.\ndef plot(): open('x')\n\n{source}"

@@ -62,10 +62,12 @@ def fingerprint(value: Any) -> Fingerprint:
     reader = _Reader()
     try:
         content = reader.content(value)
-    except RecursionError:
-        content = reader.doubt("a structure too deep to follow")
+    except Exception as error:
+        content = reader.doubt(f"a value that cannot be hashed ({type(error).__name__})")
     digest = hashlib.sha256(repr(content).encode()).hexdigest()[:32]
-    return Fingerprint(digest, reader.has_user_code, tuple(dict.fromkeys(reader.doubts)))
+    doubts = tuple(dict.fromkeys(reader.doubts))
+    # What could not be looked into may hold a user's code too.
+    return Fingerprint(digest, reader.has_user_code or bool(doubts), doubts)
 
 
 class _Reader:

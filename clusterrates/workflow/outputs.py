@@ -43,14 +43,12 @@ class Outputs:
     def check_free(self, names: Iterable[str]) -> None:
         """Refuse to go on if these files, or those of the last run, cannot be replaced without loss."""
         _, ours = self._manifest()
-        for name in sorted({*names, *ours}):
+        replaced = sorted({*names, *ours})
+        self._check_inputs([self.folder / name for name in replaced])
+        for name in replaced:
             path = self.folder / name
-            if path.is_file() and any(file.exists() and path.samefile(file) for file in self.inputs):
-                raise StoreError(
-                    f"{path} is an input of this run, and the run would replace it. "
-                    f"Copy it out of {self.folder} and name the copy in the config, or choose another --out."
-                )
-            in_the_way = [self.folder / parent for parent in Path(name).parents if (self.folder / parent).is_file()]
+            subfolders = [self.folder / parent for parent in Path(name).parents[:-1]]
+            in_the_way = [subfolder for subfolder in subfolders if subfolder.is_file()]
             if path.is_dir() or (path.exists() and name not in ours):
                 in_the_way.append(path)
             if in_the_way:
@@ -88,6 +86,16 @@ class Outputs:
         for subfolder in sorted(subfolders, reverse=True):
             with suppress(OSError):
                 (self.folder / subfolder).rmdir()
+
+    def _check_inputs(self, replaced: list[Path]) -> None:
+        existing = [path for path in replaced if path.is_file()]
+        for file in filter(Path.exists, self.inputs):
+            is_in_store = file.resolve().is_relative_to(self.store.path.resolve())
+            if is_in_store or any(map(file.samefile, existing)):
+                raise StoreError(
+                    f"{file.resolve()} is an input of this run, and the run would replace it. "
+                    f"Copy it out of {self.folder} and name the copy in the config, or choose another --out."
+                )
 
     def _remove_all_but(self, kept: Iterable[str]) -> None:
         _, ours = self._manifest()

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
+import cloudpickle
+
 from clusterrates import user_code
 from clusterrates.errors import ClusterratesError, InputError, StoreError
 from clusterrates.steps import Step
@@ -83,8 +85,10 @@ class Task:
 
 def pickled_task(runs: Runs, step: Step) -> bytes:
     """The step's Task, ready to send; or one that fails, if it holds something that cannot be sent."""
+    # Looking for the user's modules takes longer than pickling most tasks.
+    dumps = user_code.dumps if step_fingerprint(step).has_user_code else cloudpickle.dumps
     try:
-        return user_code.dumps(Task(runs, step))
+        return dumps(Task(runs, step))
     except (pickle.PicklingError, TypeError) as error:
         reason = f"it cannot be sent to a worker ({error}). Open files and make locks inside your functions."
         return pickle.dumps(partial(_fail, Failure(step.name, reason, InputError)))
