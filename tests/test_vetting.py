@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -159,7 +161,7 @@ def test_cells_are_closed_above_and_sit_at_their_corners():
         "injected", (20.0, 9.0, True, 0.5, False), (20.1, 9.1, True, 0.9, False), (30, 30.5, True, 1, False)
     )
     cells = trials.injection_trials(events, 0.6, PAPER, Ranges())
-    filled = np.array(list(vars(cells).values()))[:, cells.total > 0].T
+    filled = np.array([cells.period, cells.mes, cells.successes, cells.total])[:, cells.total > 0].T
     assert len(cells.total) == 1500 and filled.tolist() == [[10, 8, 0, 30], [20, 9, 30, 30]]
     assert set(trials.injection_trials(events, 0.6, DEFAULT, Ranges()).period) == {20.0, 20.1, 30}
     assert set(trials.injection_trials(events, 0.6, Method(surfaces="logistic"), Ranges()).period) == {20.0, 20.1}
@@ -176,6 +178,16 @@ def test_the_papers_weights_and_denominators():
     )
     found = [trials.observed_trials(judged("observed", *rows), 0.6, method, Ranges()) for method in (DEFAULT, PAPER)]
     assert [(each.successes.sum(), each.total.sum()) for each in found] == [(30, 60), (30, 120)]
+
+
+def test_events_that_count_three_times_do_not_fail_the_residual_check():
+    rng = np.random.default_rng(1)
+    events = pd.DataFrame({"period": rng.uniform(50, 600, 5000), "mes": rng.uniform(7, 30, 5000), "radius": 2.0})
+    events = events.assign(kind=rng.choice(["inverted", "scrambled"], 5000), passed=rng.random(5000) < 0.05)
+    truth = given(pd.DataFrame([("effectiveness", "E", 0.95)], columns=["surface", "parameter", "median"]))
+    counted = trials.effectiveness_trials(events, 0, PAPER, Ranges())
+    assert binned_residuals(truth, {"effectiveness": counted})["p_value"] > 0.05
+    assert binned_residuals(truth, {"effectiveness": replace(counted, dispersion=1)})["p_value"] < 0.001
 
 
 def test_too_few_events_are_refused():

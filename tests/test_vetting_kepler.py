@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from conftest import ROOT
 
+import clusterrates
 from clusterrates.config.files import load_config
 from clusterrates.config.method import Method
 from clusterrates.loading.catalogs import read_catalog
@@ -14,7 +15,7 @@ from clusterrates.loading.vetting_ranges import vetting_ranges
 from clusterrates.vetting.fitted import Vetting
 from clusterrates.vetting.residuals import LEAST_P_VALUE, binned_residuals
 from clusterrates.vetting.stages import case_trials, fit_vetting, judge, observed_events
-from clusterrates.vetting.surfaces import SURFACES
+from clusterrates.vetting.surfaces import SURFACES, parameter_table
 
 DEFAULT = {"extends": str(ROOT / "tests/kepler/refit.toml"), "method": {"preset": "default"}}
 DRAWS = np.arange(1000)
@@ -85,3 +86,48 @@ def test_strong_signals_are_reliable(dr25):
     strong = judged.query("kind == 'observed' and passed and mes > 30")
     assert len(strong) > 600
     assert vetting.false_alarm_reliability(strong["period"], strong["mes"]).min() > 0.98
+
+
+@pytest.fixture(scope="module")
+def survey(kepler):
+    return clusterrates.load_survey(DEFAULT, data=kepler)
+
+
+def test_reliability_and_completeness_do_not_depend_on_the_question(survey, kepler):
+    question = {"domain": {"period": [1, 100], "radius": [0.4, 20], "spacing": "log"}, "habitable_zone": {}}
+    other = clusterrates.load_survey(DEFAULT | question, data=kepler)
+    assert other.domain != survey.domain
+    assert other.candidates["reliability"].tolist() == survey.candidates["reliability"].tolist()
+    assert other.vetting.completeness(365, 10) == survey.vetting.completeness(365, 10)
+    with pytest.raises(clusterrates.errors.InputError, match="Narrow the domain"):
+        survey.vetting.check_covers((50, 700), (1, 2))
+
+
+def test_a_runs_parameters_serve_another_config_at_any_period(survey, kepler, tmp_path):
+    table = parameter_table(survey.vetting.posterior).assign(catalog="dr25", score_cut=0)
+    table.to_csv(tmp_path / "fits.csv", index=False, float_format="%.10g")
+    changes = {
+        "catalogs": {"dr25": {"vetting_fits": str(tmp_path / "fits.csv")}},
+        "domain": {"period": [1, 500], "spacing": "log"},
+    }
+    again = clusterrates.load_survey(DEFAULT | changes, data=kepler)
+    assert again.vetting.posterior.sizes["draw"] == 1
+    assert again.candidates["reliability"].to_numpy() == pytest.approx(survey.candidates["reliability"], abs=1e-8)
+    assert again.vetting.completeness(365, 10) == pytest.approx(survey.vetting.completeness(365, 10))
+
+
+def test_candidates_are_more_reliable_on_stars_with_more_planets_for_each_false_alarm(survey):
+    """Planets are easier to find on quiet stars, and false alarms are not. The raw counts say by how much."""
+    events = survey.vetting.observed.query("period > 100")
+    quiet = survey.select(cdpp_06p0=(0, 200))
+    noisy = survey.select(cdpp_06p0=(200, 10_000))
+    log_odds = []
+    for sample in (quiet, noisy):
+        own = events[events["star_id"].isin(sample.stars["star_id"])]
+        reliability = sample.vetting.false_alarm_reliability(200, 8).item()
+        log_odds.append(
+            np.log([(~own["false_alarm"]).sum() / own["false_alarm"].sum(), reliability / (1 - reliability)])
+        )
+    in_counts, in_reliability = log_odds[0] - log_odds[1]
+    assert in_counts > 0.5
+    assert in_reliability == pytest.approx(in_counts, abs=0.3)

@@ -215,6 +215,6 @@ def test_vetting_that_makes_no_mistake_can_be_fitted():
 
 def test_the_papers_forms_converge_on_few_events():
     """As many as 2,000 stars give. Most of the prior then fits them, and the posterior has many modes."""
-    vetting, _ = fit(survey(0, 0.035), method=Method(preset="paper", effectiveness_form="logistic"))
+    vetting, _ = fit(survey(0, 0.035), [COMPLETENESS], Method(preset="paper"))
     low, high = np.quantile(vetting.completeness(200, 10, DRAWS), [0.002, 0.998])
     assert low < completeness(200, 10) < high

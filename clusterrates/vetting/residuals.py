@@ -28,11 +28,13 @@ def binned_residuals(posterior: xr.Dataset, trials: dict[str, Trials]) -> xr.Dat
     counts = np.array([_counts(posterior, surface, events, edges) for surface, events in trials.items()])
     total, successes, expected, _ = counts.swapaxes(0, 1)
     rate = np.divide(expected, total, out=np.zeros_like(total), where=total > 0).clip(0, 1)
+    dispersions = [events.dispersion for events in trials.values()]
+    p_values = [_p_value(*cells) for cells in zip(total, successes, rate, dispersions, strict=True)]
     return xr.Dataset(
         {
             "counts": (("surface", "count", "period", "mes"), counts),
             "deviate": (("surface", "period", "mes"), normal_deviates(total, successes, rate)),
-            "p_value": ("surface", [_p_value(*cells) for cells in zip(total, successes, rate, strict=True)]),
+            "p_value": ("surface", p_values),
         },
         coords={
             "surface": np.array(list(trials), object),
@@ -60,10 +62,12 @@ def _counts(posterior: xr.Dataset, surface: str, events: Trials, edges: Nodes) -
     return [np.histogram2d(period, mes, (edges.period, edges.mes), weights=weight)[0] for weight in weights]
 
 
-def _p_value(total: Array, successes: Array, rate: Array) -> float:
+def _p_value(total: Array, successes: Array, rate: Array, dispersion: float) -> float:
     """By the cells' binomial deviance. Many expect under one failure, so its distribution is simulated."""
     filled = total > 0
-    total = total[filled].round().astype(int)
+    share = successes[filled] / total[filled]
+    # Repeats of an event are no further evidence, so the cells are scaled to their independent trials.
+    total = (total[filled] / dispersion).round().clip(min=1).astype(int)
     rate = rate[filled].clip(1e-12, 1 - 1e-12)
 
     def deviance(count: Array) -> Array:
@@ -73,5 +77,5 @@ def _p_value(total: Array, successes: Array, rate: Array) -> float:
 
     # A fixed seed, since the check is a property of the fit.
     simulated = np.random.default_rng(0).binomial(total, rate, (_SIMULATIONS, len(total)))
-    as_bad = np.sum(deviance(simulated) >= deviance(successes[filled]))
+    as_bad = np.sum(deviance(simulated) >= deviance(share * total))
     return (as_bad + 1) / (_SIMULATIONS + 1)

@@ -1,6 +1,6 @@
 """The successes and failures that V, E and F are fitted to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -17,12 +17,16 @@ _OBSERVED_COLUMNS = ["event_id", "star_id", "period", "mes", "false_alarm"]
 
 @dataclass(frozen=True)
 class Trials:
-    """Counts at points of period (d) and MES, each of shape (points,). A point with no trials only holds F <= E."""
+    """Counts at points of period (d) and MES, each of shape (points,). A point with no trials only holds F <= E.
+
+    Events that count several times raise the variance of the counts over a binomial's, by the factor `dispersion`.
+    """
 
     period: Array
     mes: Array
     successes: Array
     total: Array
+    dispersion: float = 1.0
 
     @property
     def failures(self) -> Array:
@@ -31,7 +35,9 @@ class Trials:
 
     def at(self, points: Array) -> "Trials":
         """The trials at these indices, or where this mask is true."""
-        return Trials(self.period[points], self.mes[points], self.successes[points], self.total[points])
+        return Trials(
+            self.period[points], self.mes[points], self.successes[points], self.total[points], self.dispersion
+        )
 
 
 def accepted(judged: pd.DataFrame, score_cut: float) -> pd.Series:
@@ -69,7 +75,8 @@ def effectiveness_trials(judged: pd.DataFrame, score_cut: float, method: Method,
     events = _within(judged, ["inverted", "scrambled"], ranges.false_alarm_periods, ranges.event_radii)
     weight = np.where(events["kind"] == "inverted", method.inverted_weight, 1)
     trials = event_trials(events, ~accepted(events, score_cut), weight=weight)
-    return _enough(_placed(trials, method, ranges.false_alarm_periods, FALSE_ALARM_CELLS), "inverted and scrambled")
+    trials = _enough(_placed(trials, method, ranges.false_alarm_periods, FALSE_ALARM_CELLS), "inverted and scrambled")
+    return replace(trials, dispersion=float(np.average(weight, weights=weight)))
 
 
 def observed_events(judged: pd.DataFrame, score_cut: float, method: Method, ranges: Ranges) -> pd.DataFrame:
