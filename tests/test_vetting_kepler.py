@@ -15,7 +15,7 @@ from clusterrates.loading.vetting_ranges import vetting_ranges
 from clusterrates.vetting.fitted import Vetting
 from clusterrates.vetting.residuals import LEAST_P_VALUE, binned_residuals
 from clusterrates.vetting.stages import case_trials, fit_vetting, judge, observed_events
-from clusterrates.vetting.surfaces import SURFACES, parameter_table
+from clusterrates.vetting.surfaces import SURFACES, evaluate, parameter_table
 
 DEFAULT = {"extends": str(ROOT / "tests/kepler/refit.toml"), "method": {"preset": "default"}}
 DRAWS = np.arange(1000)
@@ -116,18 +116,18 @@ def test_a_runs_parameters_serve_another_config_at_any_period(survey, kepler, tm
     assert again.vetting.completeness(365, 10) == pytest.approx(survey.vetting.completeness(365, 10))
 
 
-def test_candidates_are_more_reliable_on_stars_with_more_planets_for_each_false_alarm(survey):
-    """Planets are easier to find on quiet stars, and false alarms are not. The raw counts say by how much."""
-    events = survey.vetting.observed.query("period > 100")
-    quiet = survey.select(cdpp_06p0=(0, 200))
+def test_noisy_stars_get_their_own_ratio_of_planets_to_false_alarms(survey):
+    """They have far fewer candidates among their events than the whole sample's F predicts."""
     noisy = survey.select(cdpp_06p0=(200, 10_000))
-    log_odds = []
-    for sample in (quiet, noisy):
-        own = events[events["star_id"].isin(sample.stars["star_id"])]
-        reliability = sample.vetting.false_alarm_reliability(200, 8).item()
-        log_odds.append(
-            np.log([(~own["false_alarm"]).sum() / own["false_alarm"].sum(), reliability / (1 - reliability)])
-        )
-    in_counts, in_reliability = log_odds[0] - log_odds[1]
-    assert in_counts > 0.5
-    assert in_reliability == pytest.approx(in_counts, abs=0.3)
+    events = survey.vetting.observed
+    events = events[events["star_id"].isin(noisy.stars["star_id"])]
+
+    def sigmas_too_many(sample, events):
+        (rate,) = evaluate(sample.vetting.posterior, "observed_rate", events["period"], events["mes"])
+        return (events["false_alarm"].sum() - rate.sum()) / np.sqrt(rate @ (1 - rate))
+
+    assert sigmas_too_many(survey, events) > 4
+    for part in ("period < 10", "10 < period < 100", "period > 100"):
+        assert abs(sigmas_too_many(noisy, events.query(part))) < 2
+    same_candidates = survey.candidates[survey.candidates["event_id"].isin(noisy.candidates["event_id"])]
+    assert noisy.candidates["reliability"].sum() < same_candidates["reliability"].sum()

@@ -20,13 +20,13 @@ def fit_smooth(trials: dict[str, Trials], rng: np.random.Generator) -> xr.Datase
     """The posteriors of the surfaces that have `trials`. E and F are fitted together, and F <= E by construction."""
     variables = {}
     if COMPLETENESS in trials:
-        variables |= _fit_chain([COMPLETENESS], trials, _COMPLETENESS_NODES, rng)
+        variables |= _fit_together([COMPLETENESS], trials, _COMPLETENESS_NODES, rng)
     if EFFECTIVENESS in trials:
-        variables |= _fit_chain([EFFECTIVENESS, OBSERVED_RATE], trials, _FALSE_ALARM_NODES, rng)
+        variables |= _fit_together([EFFECTIVENESS, OBSERVED_RATE], trials, _FALSE_ALARM_NODES, rng)
     return xr.Dataset(variables)
 
 
-def _fit_chain(
+def _fit_together(
     surfaces: Sequence[str], trials: dict[str, Trials], shape: tuple[int, int], rng: np.random.Generator
 ) -> dict[str, xr.Variable]:
     """Fit surfaces of which each is the one before it times a smooth factor."""
