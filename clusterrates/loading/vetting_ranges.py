@@ -32,10 +32,12 @@ def vetting_ranges(
             return _periods_of_given(given[given["surface"] == surface], papers)
         return every_period if method.surfaces == "smooth" else _widened(papers, periods)
 
-    if any(Nodes.named(rows["parameter"]) is None for _, rows in given.groupby(["score_cut", "surface"])):
+    given_grids = [Nodes.named(rows["parameter"]) for _, rows in given.groupby(["score_cut", "surface"])]
+    default_radii: Limits | None = None
+    if any(nodes is None for nodes in given_grids):
         default_radii = paper.EVENT_RADII
-    else:
-        default_radii = None if method.surfaces == "smooth" else _widened(paper.EVENT_RADII, radii)
+    elif method.surfaces == "logistic":
+        default_radii = _widened(paper.EVENT_RADII, radii)
 
     ranges = Ranges(
         method.injection_periods or default_periods(COMPLETENESS, paper.COMPLETENESS_CELLS.periods),

@@ -18,7 +18,7 @@ _FALSE_ALARM_NODES = (24, 7)
 
 def fit_smooth(trials: dict[str, Trials], rng: np.random.Generator) -> xr.Dataset:
     """The posteriors of the surfaces that have `trials`. E and F are fitted together, and F <= E by construction."""
-    variables = {}
+    variables: dict[str, xr.Variable] = {}
     if COMPLETENESS in trials:
         variables |= _fit_together([COMPLETENESS], trials, _COMPLETENESS_NODES, rng)
     if EFFECTIVENESS in trials:
@@ -35,7 +35,7 @@ def _fit_together(
     posterior = fit_log_odds(likelihoods, nodes)
     draws = rng.multivariate_normal(posterior.mean, posterior.covariance, _DRAWS, method="cholesky")
     means = np.split(posterior.mean, len(surfaces))
-    variables = {}
+    variables: dict[str, xr.Variable] = {}
     for surface, mean, own_draws in zip(surfaces, means, np.hsplit(draws, len(surfaces)), strict=True):
         variables |= nodes_variable(surface, nodes, mean, own_draws)
     return variables
