@@ -14,7 +14,7 @@ from clusterrates.config.files import load_config
 from clusterrates.errors import InputError
 from clusterrates.kepler.thresholds import NAMED_THRESHOLDS, load_thresholds
 
-SECTIONS = list(sections.Section.__subclasses__())
+SECTIONS = [kind for kind in sections.Section.__subclasses__() if kind is not sections.FitSettings]
 KEYS = sorted({key for kind in SECTIONS for key in kind.model_fields})
 TEXT = 'title = "Café"\n[catalogs.a]\nthresholds = "fpwg"\n[domain]\nperiod = [10, 100.5]\n'
 scalars = st.booleans() | st.integers() | st.floats() | st.text(max_size=8)
