@@ -191,6 +191,21 @@ def test_given_surfaces_get_no_posterior(full_run):
     )
 
 
+def test_smooth_surfaces_are_checked_and_not_tabulated(full_run):
+    def failing_f(entry, stored):
+        if entry["kind"] == "residuals":
+            is_bad = (stored["surface"] == "observed_rate") & (entry["catalog"] == "dr25") & (entry["score_cut"] == 0)
+            stored = stored.assign(p_value=xr.where(is_bad, 0.00025, 0.4))
+        return stored
+
+    results = changed(full_run.results, failing_f)
+    assert len(results.tables["vetting_fits"]) > 400
+    assert "logit(" not in undrawn_files(results)["report.html"].decode()
+    assert named(results)["residual_check"].rows[0].cells == ["DR25", "0", "0.40", "0.40", "0.00025"]
+    (said,) = [block.text for block in blocks(results) if getattr(block, "lead_in", "") == "Residual check."]
+    assert said.endswith("may bias the rates: F of DR25 with no score cut.")
+
+
 def with_output(results, kind, table):
     """The results with one more stored table."""
     record = results.record | {"outputs": [*results.record["outputs"], {"name": "added", "kind": kind}]}

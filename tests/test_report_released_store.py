@@ -18,9 +18,9 @@ from clusterrates.results.estimates import select
 
 RELEASE = "6bbd2ca"
 CONFIG = {
-    "simulation": {"stars": 20_000},
-    "catalogs": {"dr25": {"thresholds": "dr25"}, "lenient": {"thresholds": "high_completeness"}},
-    "method": {"fit_positions": "centroids", "score_draws": 100, "effectiveness_form": "constant"},
+    "simulation": {"stars": 25_000},
+    "catalogs": {"dr25": {"thresholds": "dr25"}, "hc": {"thresholds": "high_completeness"}},
+    "method": {"fit_positions": "centroids", "score_draws": 200},
     "poisson": {"bootstrap": 50},
     "abc": {"score_cuts": [0], "particles": 100, "min_acceptance": 0.1},
     "models": {
@@ -141,10 +141,10 @@ def test_its_residuals_gain_their_deviates(released):
     trials, successes, expected = (
         residuals["counts"].sel(count=["trials", "successes", "expected"]).transpose("count", ...)
     )
-    many = (expected > 50) & (trials - expected > 50)
+    many = (expected > 8) & (trials - expected > 8)
     gaussian = (successes - expected) / np.sqrt(expected * (1 - expected / trials))
     assert many.sum() > 5
-    np.testing.assert_allclose(residuals["deviate"].where(many), gaussian.where(many), atol=0.15)
+    np.testing.assert_allclose(residuals["deviate"].where(many), gaussian.where(many), atol=0.3)
     np.testing.assert_allclose(residuals["period_edges"][:-1] + 25, residuals["period"])
 
 

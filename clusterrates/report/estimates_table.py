@@ -68,6 +68,8 @@ def estimates_table(
             rows += _rows(digest, by_catalog, keys, last_columns, paired)
 
     notes = [note, quantities.table_note(rates), *(_EXPLANATIONS.get(column, "") for column in last_columns)]
+    if paired:
+        notes.append(digest.notes.paired_bootstrap)
     if rates["published_median"].notna().any():
         notes.append("Rows marked published are not from this run. Any separation is of their rounded values.")
     header = [*(_HEADERS[key] for key in keys), *digest.labels.values(), *last_columns]

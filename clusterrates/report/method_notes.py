@@ -16,9 +16,9 @@ class MethodNotes:
 
 _FORMAT_1 = MethodNotes(
     paired_bootstrap=(
-        "It resamples the candidates, alike in every catalog that holds them, and refits each catalog's Poisson best "
-        "fit. This run's leaves out the uncertainty of V, E and F and has no floor, so it can call a negligible "
-        "difference many σ."
+        "The bootstrap resamples the candidates, alike in every catalog that holds them, and refits each catalog's "
+        "Poisson best fit. In this run it leaves out the uncertainty of V, E and F and has no floor, so it can call a "
+        "negligible difference many σ."
     ),
     subsamples="In this run every subsample took the whole sample's V, E and F, and so its false-alarm reliability.",
     bins=(
@@ -30,13 +30,14 @@ _FORMAT_1 = MethodNotes(
 )
 _FORMAT_2 = MethodNotes(
     paired_bootstrap=(
-        "It resamples the candidates, alike in every catalog that holds them, draws V, E and F from their posteriors "
-        "or stated errors, and refits each catalog's Poisson best fit. The scatter has a floor of 0.05 of the "
-        "posterior's σ, for numerical precision."
+        "The bootstrap resamples the candidates, alike in every catalog that holds them, draws V, E and F from their "
+        "posteriors or stated errors, and refits each catalog's Poisson best fit. The scatter has a floor of 0.05 of "
+        "the posterior's σ, for numerical precision."
     ),
     subsamples=(
-        "A subsample's false-alarm reliability follows its own ratio of planets to false alarms. V and E are the whole "
-        "sample's, so if vetting works differently on some kinds of star, that shows as a difference in their rates."
+        "A subsample's false-alarm reliability follows its own ratio of planets to false alarms, if the observed "
+        "events' verdicts tell the two apart. V and E are the whole sample's, so if vetting works differently on some "
+        "kinds of star, that shows as a difference in their rates."
     ),
     bins="The shape inside a bin comes from the data.",
     prior_limits=(

@@ -13,6 +13,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from clusterrates.vetting.residuals import normal_deviates
+
 _RATE_UNIT = "planets per star"
 _LEAST_WEIGHT = 0.5
 _PAPERS_DOMAIN = {"period": [50.0, 400.0], "radius": [0.75, 2.5]}
@@ -147,11 +149,3 @@ def _with_deviates(residuals: xr.Dataset) -> xr.Dataset:
         period_edges=50.0 * np.arange(residuals.sizes["period"] + 1),
         mes_edges=2.0 * np.arange(residuals.sizes["mes"] + 1),
     )
-
-
-def normal_deviates(total: Any, successes: Any, rate: Any) -> Any:
-    """Each binomial count's mid-probability as a normal deviate."""
-    from scipy import stats
-
-    more = stats.binom.sf(successes, total, rate) + stats.binom.pmf(successes, total, rate) / 2
-    return np.where(total > 0, stats.norm.isf(more.clip(1e-12, 1 - 1e-12)), np.nan)

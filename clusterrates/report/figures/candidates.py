@@ -54,8 +54,7 @@ def populations(
         )
         axes.vlines(x, y - minus, y + plus, color="0.25", linewidth=0.4)
         points = axes.scatter(x, y, 6 + 18 * reliability, reliability, vmin=0, vmax=1, **_OUTLINED)
-        for name, box in boxes.items():
-            _box(sheet, axes, box, domain, name)
+        _boxes(sheet, axes, boxes, domain)
         _survey_axes(sheet, axes, domain, logarithmic)
         sheet.title(axes, title)
     top_right = panels[:2][-1]
@@ -79,16 +78,20 @@ def _shading(grids: list[xr.DataArray]) -> dict[str, Any]:
     }
 
 
-def _box(sheet: "Sheet", axes: "Axes", box: Region, view: Region, name: str = "") -> None:
-    """A box's outline, with its name in the lower left corner of the part that is in view."""
+def _boxes(sheet: "Sheet", axes: "Axes", boxes: Mapping[str, Region], view: Region) -> None:
+    """Each box's outline, with its name in the lower left corner of the part that is in view."""
     orbit, size = view
-    left, right = box[orbit]
-    bottom, top = box[size]
-    axes.plot([left, right, right, left, left], [bottom, bottom, top, top, bottom], color="black", linewidth=0.8)
-    x = max(left, view[orbit][0])
-    y = max(bottom, view[size][0])
-    if x < min(right, view[orbit][1]) and y < min(top, view[size][1]):
-        axes.annotate(sheet.legible(name), (x, y), (2, 3), textcoords="offset points", size=8, zorder=4)
+    names_at: dict[tuple[float, float], list[str]] = {}
+    for name, box in boxes.items():
+        left, right = box[orbit]
+        bottom, top = box[size]
+        axes.plot([left, right, right, left, left], [bottom, bottom, top, top, bottom], color="black", linewidth=0.8)
+        x = max(left, view[orbit][0])
+        y = max(bottom, view[size][0])
+        if x < min(right, view[orbit][1]) and y < min(top, view[size][1]):
+            names_at.setdefault((x, y), []).append(name)
+    for corner, names in names_at.items():
+        axes.annotate(sheet.legible(", ".join(names)), corner, (2, 3), textcoords="offset points", size=8, zorder=4)
 
 
 def _survey_axes(sheet: "Sheet", axes: "Axes", view: Region, logarithmic: bool) -> None:
@@ -120,5 +123,5 @@ def newcomers(sheet: "Sheet", candidates: pd.DataFrame, reference: str, domain: 
         name: (min(candidates[name].min(), low) / 1.2, max(candidates[name].max(), high) * 1.2)
         for name, (low, high) in domain.items()
     }
-    _box(sheet, axes, domain, view)
+    _boxes(sheet, axes, {"": domain}, view)
     _survey_axes(sheet, axes, view, logarithmic=True)

@@ -28,12 +28,11 @@ _HISTORIES = {
 
 def counts(sheet: "Sheet", table: pd.DataFrame) -> None:
     """A row for each catalog of predicted_counts.csv, and a column for each axis."""
-    without, with_it = (words.lower() for words in CORRECTIONS.values())
     key = [
-        (f"Observed, {without}", {"color": _UNCORRECTED_GREY, "marker": "o", "mfc": "white", "ls": "none"}),
+        ("Observed, uncorrected", {"color": _UNCORRECTED_GREY, "marker": "o", "mfc": "white", "ls": "none"}),
         ("Observed, weighted by reliability", {"color": "black", "marker": "o", "ls": "none"}),
-        (f"Predicted, {without}", {"color": _UNCORRECTED_GREY, "ls": ":"}),
-        (f"Predicted, {with_it}", {"color": "black"}),
+        ("Predicted, uncorrected", {"color": _UNCORRECTED_GREY, "ls": ":"}),
+        ("Predicted, corrected", {"color": "black"}),
     ]
     catalogs = table["catalog"].unique()
     names = table["axis"].unique()

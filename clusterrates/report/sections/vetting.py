@@ -11,15 +11,10 @@ from clusterrates.report.blocks import Block, Figure, Omitted, Paragraph, Row, T
 from clusterrates.report.digest import Digest
 from clusterrates.report.figures.vetting import LETTERS, probabilities, residuals
 from clusterrates.results.estimates import select
-from clusterrates.vetting.surfaces import COMPLETENESS, EFFECTIVENESS, evaluate, false_alarm_reliability
+from clusterrates.vetting.residuals import LEAST_P_VALUE
+from clusterrates.vetting.surfaces import COMPLETENESS, EFFECTIVENESS, evaluate, false_alarm_reliability, is_smooth
 
 _PAPERS_PERIOD = 365.0
-LEAST_P_VALUE = 0.001
-
-
-def is_smooth(posterior: object, surface: str) -> bool:
-    """Whether a surface is tabulated at nodes."""
-    return f"{surface}_nodes" in posterior  # type: ignore[operator]
 
 
 def blocks(digest: Digest) -> Iterator[Block]:
@@ -78,7 +73,7 @@ def _caption(digest: Digest, cut: float, surface: str) -> str:
     if given:
         said.append(
             f"The parameters for {text.listed(given)} were given, not fitted, so there is no posterior: a vertical "
-            "line marks the value at their medians. Their stated errors are tabulated below."
+            "line marks the value at their medians. Their stated errors are in tables/vetting_fits.csv."
         )
     return text.sentences(*said)
 
@@ -139,8 +134,8 @@ def _parameters(digest: Digest) -> Iterator[Block]:
     if smooth.any():
         letters = [LETTERS[surface] for surface in fits.loc[smooth, "surface"].unique()]
         yield Paragraph(
-            f"{text.listed(letters)}: fitted once for a catalog, over all searched periods whatever the domain, as "
-            "smooth functions of period and MES. tables/vetting_fits.csv has their values at the nodes.",
+            f"{text.listed(letters)}: smooth functions of period and MES, the same whatever the domain. By default "
+            "they cover all searched periods. tables/vetting_fits.csv has their values at the nodes.",
             "Smooth surfaces.",
         )
     fits = fits[~smooth]
