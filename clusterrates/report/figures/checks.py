@@ -60,7 +60,7 @@ def _one_fits_counts(axes: "Axes", cells: pd.DataFrame, style: Style, corrected:
     x = edges[:-1] * (edges[1:] / edges[:-1]) ** (0.6 if corrected else 0.4)
     observed = cells["observed"].to_numpy()
     axes.vlines(x, observed - np.sqrt(observed), observed + np.sqrt(observed), color=color, linewidth=0.8)
-    axes.plot(x, observed, **style.point | {"color": color, "mfc": color if corrected else "white"})
+    axes.plot(x, observed, marker=style.marker, linestyle="none", color=color, mfc=color if corrected else "white")
 
 
 def generations(sheet: "Sheet", loaders: Mapping[bool, Mapping[str, Loader]], stop: float) -> None:

@@ -48,7 +48,7 @@ def residuals(sheet: "Sheet", loaders: Mapping[str, Loader]) -> None:
         for which, limits in edges.items():
             # Logarithms keep the short periods in view. Only the even cells of format 1 start at zero.
             if limits[0] > 0:
-                sheet.logarithmic(axes, which, limits[[0, -1]])
+                sheet.logarithmic(axes, which, (limits[0], limits[-1]))
         check = f", p = {float(own['p_value']):.2g}" if "p_value" in own else ""
         sheet.title(axes, f"{LETTERS[surface]}: {sheet.styles[catalog].label}{check}")
     sheet.colorbar(image, "Residual (σ)", panels[:3][-1], extend="both")
