@@ -29,7 +29,7 @@ def changed(results, change=lambda entry, stored: stored, **record):
     """The run under another record, with each stored result passed through `change`."""
     entries = {entry["name"]: entry for entry in results.record["outputs"]}
     load = _remembered(results)
-    return Results(results.record | {"format": 2} | record, lambda name: change(entries[name], load(name)))
+    return Results(results.record | record, lambda name: change(entries[name], load(name)))
 
 
 def undrawn_files(results):

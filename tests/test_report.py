@@ -206,6 +206,18 @@ def test_smooth_surfaces_are_checked_and_not_tabulated(full_run):
     assert said.endswith("may bias the rates: F of DR25 with no score cut.")
 
 
+def test_each_drawn_distribution_integrates_to_the_rate_with_the_models_slope(full_run):
+    results = full_run.results
+    fitted = select(results.rates, method="poisson", catalog="dr25", score_cut=0, reliability=True)
+    medians = fitted.set_index("quantity")["median"]
+    ((_, by_catalog),) = named(results)["model_distributions"].draw.keywords["models"]
+    for axis, exponent in (("radius", "alpha"), ("period", "beta")):
+        draws = by_catalog["dr25"][axis]
+        log_nodes = np.log(draws[axis].to_numpy())
+        assert np.median(np.trapezoid(draws, log_nodes)) == pytest.approx(medians["F0"], rel=0.1)
+        assert np.median(np.polyfit(log_nodes, np.log(draws).T, 1)[0]) == pytest.approx(medians[exponent] + 1, abs=0.15)
+
+
 def with_output(results, kind, table):
     """The results with one more stored table."""
     record = results.record | {"outputs": [*results.record["outputs"], {"name": "added", "kind": kind}]}

@@ -92,6 +92,18 @@ def test_the_page_leads_with_the_fullest_bin_and_gives_limits_as_limits(sparse):
         assert sum(str(cell).startswith("< ") for cell in cells) == 10
 
 
+def test_a_run_with_no_candidates_gives_limits_and_every_figure(client, tmp_path, capsys):
+    config = toy.write_survey(tmp_path)
+    toy.table([10.0], [8.0]).to_csv(tmp_path / "candidates.csv", index=False)
+    rates = clusterrates.run(config, out=tmp_path / "out", data=tmp_path, client=client).rates
+    assert rates["median"].isna().equals(~rates["quantity"].isin(["alpha", "beta"]))
+    assert select(rates, quantity=["alpha", "beta"])["at_prior_limit"].all()
+    assert len(re.findall(r"^F0 +0\.0 +< \S+ \[p\]$", capsys.readouterr().out, re.MULTILINE)) == 2
+    page = (tmp_path / "out/report.html").read_text()
+    assert "(a 95% upper limit)" in page
+    assert "could not be drawn" not in page
+
+
 def altered(results, quantities, flag):
     """Every fit of these quantities with this flag, and no other quantity with it."""
 

@@ -41,7 +41,7 @@ from clusterrates.report.figures.drawing import Drawing
 jobs = build.figure_jobs
 build.figure_jobs = lambda results: [partial(Drawing, job.args[0], b"", b"", b"", (1, 1)) for job in jobs(results)]
 assert clusterrates.__file__.startswith(sys.argv[2])
-clusterrates.run(json.loads(sys.argv[1]), out="out", workers=1, quiet=True)
+clusterrates.run(json.loads(sys.argv[1]), out="out", workers=2, quiet=True)
 """
 
 
@@ -70,7 +70,7 @@ def released(tmp_path_factory):
 @pytest.fixture(scope="module")
 def redrawn(released):
     out = shutil.copytree(released, released.with_name("redrawn"))
-    clusterrates.redraw(out, workers=1, quiet=True)
+    clusterrates.redraw(out, workers=2, quiet=True)
     return out
 
 

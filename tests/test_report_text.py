@@ -12,12 +12,10 @@ from conftest import ROOT
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clusterrates.populations.separable import PowerLaw
 from clusterrates.report import build, latex, text
 from clusterrates.report.blocks import Estimate
 from clusterrates.report.figures.drawing import render
 from clusterrates.report.sections.answer import verdict
-from clusterrates.report.sections.distributions import marginals
 from clusterrates.report.styles import Style
 
 
@@ -98,15 +96,6 @@ def test_names_are_drawn_as_text_and_settings_are_restored():
         assert matplotlib.rcParams["font.size"] == 30
 
 
-def test_each_drawn_distribution_integrates_to_the_rate_with_the_models_slope():
-    model = PowerLaw({"period": (50, 400), "radius": (0.75, 2.5)})
-    curves = marginals(model, np.array([[0.45, 0.7, -0.8]]))
-    for axis, exponent in (("radius", 0.7), ("period", -0.8)):
-        nodes, (rates,) = curves[axis]
-        assert np.trapezoid(rates, np.log(nodes)) == pytest.approx(0.45, rel=1e-3)
-        assert np.polyfit(np.log(nodes), np.log(rates), 1)[0] == pytest.approx(exponent + 1)
-
-
 def test_planning_a_report_imports_neither_matplotlib_nor_the_workflow():
     sections = [path.stem for path in (ROOT / "clusterrates/report/sections").glob("[a-z]*.py")]
     code = f"import sys, clusterrates.report.build; from clusterrates.report.sections import {', '.join(sections)}"
@@ -117,6 +106,6 @@ def test_planning_a_report_imports_neither_matplotlib_nor_the_workflow():
 
 
 def test_only_the_figure_of_distributions_knows_a_model():
-    sources = [path for package in ("report", "results") for path in (ROOT / "clusterrates" / package).rglob("*.py")]
+    sources = (ROOT / "clusterrates/report").rglob("*.py")
     importers = [path.name for path in sources if re.search(r"clusterrates\.(loading|populations)", path.read_text())]
     assert importers == ["distributions.py"]

@@ -10,16 +10,16 @@ from clusterrates.report.quantities import Fitted
 def meaning(digest: Digest, fit: Fitted) -> str:
     """What one row's quantity is, as a phrase."""
     quantity = fit["quantity"]
-    orbit, size = map(axes.axis, digest.domain)
+    orbit, size = digest.domain
     in_domain = f"planets per star at {axes.describe(digest.domain)}"
     if fit["bin"]:
         return "planets per star in that bin"
     if fit["is_parameter"]:
-        density = f"d²f / d{orbit.symbol} d{size.symbol}"
+        density = f"planets per star per unit {orbit} and {size}"
         usual = {
             "F0": in_domain,
-            "alpha": f"the exponent of {size.words} in {density}",
-            "beta": f"the exponent of {orbit.words} in {density}",
+            "alpha": f"the exponent of {size} in {density}",
+            "beta": f"the exponent of {orbit} in {density}",
         }
         # A user's model may give its own parameters any meaning, whatever their names.
         if quantity in usual:

@@ -49,7 +49,7 @@ class Format1Loader:
             return self._with_attributes(stored.copy(), entry)
         if entry["kind"] in ("sweep", "calibration"):
             return stored.assign(extrapolated=stored["quantity"].isin(self.record["extrapolated"]))
-        if entry["kind"] == "residuals" and "deviate" not in stored:
+        if entry["kind"] == "residuals":
             return _with_deviates(stored)
         return stored
 

@@ -36,7 +36,7 @@ class StoredRun:
     @property
     def domain(self) -> dict[str, tuple[float, float]]:
         """The fitted range of each axis: first the orbit's, then the size's."""
-        return {"period": self.config.domain.period, "radius": self.config.domain.radius}
+        return self.config.domain.region
 
     @property
     def main_model(self) -> str:

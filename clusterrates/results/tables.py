@@ -6,6 +6,7 @@ from clusterrates.results.calibration import calibration_tables
 from clusterrates.results.estimates import CASE, ESTIMATE
 from clusterrates.results.rate_tables import rate_tables
 from clusterrates.results.stored import StoredRun
+from clusterrates.survey.axes import in_region
 from clusterrates.vetting.surfaces import parameter_table
 
 # Scripts can rely on these, even when a run gives them no rows.
@@ -61,7 +62,7 @@ def _candidates(run: StoredRun) -> pd.DataFrame:
     for catalog, ranges in run.record["vetting_ranges"].items():
         outside = ~table["period"].between(*ranges["false_alarm_periods"])
         table.loc[(table["catalog"] == catalog) & outside, "R_FA_extrapolated"] = True
-    table["in_domain"] = table[orbit].between(*run.domain[orbit]) & table[size].between(*run.domain[size])
+    table["in_domain"] = in_region(table, run.domain)
     return table
 
 

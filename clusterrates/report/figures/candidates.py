@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clusterrates.report.axes import Region, axis
+from clusterrates.report.axes import Region
 from clusterrates.report.digest import Loader
 from clusterrates.results.estimates import select
+from clusterrates.survey.axes import axis_named
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,7 +31,7 @@ def scores(sheet: "Sheet", candidates: pd.DataFrame, columns: Mapping[str, str],
             candidates[column], candidates["score"], areas, candidates[orbit], vmin=low, vmax=high, **_OUTLINED
         )
         axes.set(xlim=(-0.04, 1.04), ylim=(-0.04, 1.04), xlabel=label, ylabel="Disposition score")
-    sheet.colorbar(points, axis(orbit).label, panels[-1])
+    sheet.colorbar(points, axis_named(orbit).label, panels[-1])
 
 
 def populations(
@@ -100,8 +101,8 @@ def _survey_axes(sheet: "Sheet", axes: "Axes", view: Region, logarithmic: bool) 
     if logarithmic:
         sheet.logarithmic(axes, "x", view[orbit])
         sheet.logarithmic(axes, "y", view[size])
-    sheet.label(axes.xaxis, axis(orbit).label)
-    sheet.label(axes.yaxis, axis(size).label)
+    sheet.label(axes.xaxis, axis_named(orbit).label)
+    sheet.label(axes.yaxis, axis_named(size).label)
 
 
 def newcomers(sheet: "Sheet", candidates: pd.DataFrame, reference: str, domain: Region) -> None:

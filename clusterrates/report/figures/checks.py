@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from clusterrates.report.axes import axis
 from clusterrates.report.digest import Loader
 from clusterrates.report.styles import Style
 from clusterrates.report.text import CORRECTIONS
 from clusterrates.results.estimates import select
+from clusterrates.survey.axes import axis_named
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -47,7 +47,7 @@ def counts(sheet: "Sheet", table: pd.DataFrame) -> None:
             sheet.title(axes, sheet.styles[catalog].label)
         panels[0].set_ylabel("Candidates")
     for axes, name in zip(grid[-1], names, strict=True):
-        sheet.label(axes.xaxis, axis(name).label)
+        sheet.label(axes.xaxis, axis_named(name).label)
 
 
 def _one_fits_counts(axes: "Axes", cells: pd.DataFrame, style: Style, corrected: bool) -> None:

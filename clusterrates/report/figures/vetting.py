@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from clusterrates.arrays import Array
-from clusterrates.report.axes import axis
 from clusterrates.report.digest import Loader
 from clusterrates.report.figures.posteriors import Sample, edges_for, histograms
+from clusterrates.survey.axes import axis_named
 from clusterrates.vetting.surfaces import COMPLETENESS, EFFECTIVENESS, OBSERVED_RATE
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def residuals(sheet: "Sheet", loaders: Mapping[str, Loader]) -> None:
         deviates = own["deviate"].transpose("mes", "period").to_numpy()
         image = axes.pcolormesh(*edges.values(), deviates, cmap="RdBu_r", vmin=-4, vmax=4)
         mes_label = "Expected MES" if surface == COMPLETENESS else "MES"
-        axes.set(facecolor="0.8", xlabel=axis("period").label, ylabel=mes_label)
+        axes.set(facecolor="0.8", xlabel=axis_named("period").label, ylabel=mes_label)
         axes.locator_params(nbins=4)
         for which, limits in edges.items():
             # Logarithms keep the short periods in view. Only the even cells of format 1 start at zero.

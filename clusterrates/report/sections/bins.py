@@ -30,7 +30,7 @@ def _figure(name: str, title: str, note: str, rates: pd.DataFrame) -> Figure:
     """A row of panels for each range of the orbit's axis, with the size's ranges along them."""
     orbit, size = rates["bin"].iloc[0]
     placed = rates.assign(
-        quantity=[axes.axis(orbit).span(region[orbit]) for region in rates["bin"]],
+        quantity=[axes.span(orbit, region[orbit]) for region in rates["bin"]],
         size_range=[region[size] for region in rates["bin"]],
     )
     places = {}
@@ -44,11 +44,11 @@ def _figure(name: str, title: str, note: str, rates: pd.DataFrame) -> Figure:
         },
         along="size_range",
         places=places,
-        axis_label=axes.axis(size).label,
+        axis_label=axes.label(size),
         logarithmic=True,
     )
     caption = text.sentences(
-        f"A row for each bin of {axes.axis(orbit).words}, by the Poisson method.",
+        f"A row for each bin of {orbit}, by the Poisson method.",
         note,
         quantities.figure_note(rates),
         "The table says which bins of a marked row and column are meant." if quantities.marks(rates) else "",

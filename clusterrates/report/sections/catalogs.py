@@ -150,7 +150,7 @@ def _newcomers(digest: Digest) -> Iterator[Block]:
         reliabilities = [reliability.get((event, catalog), np.nan) for catalog in holders]
         rows.append(Row([f"{event}*" if event in filled else event, *map(text.fixed, position + reliabilities)]))
     title = f"Candidates that are not in {reference}, with {text.score_cut(digest.cut)}"
-    header = ["Event", axes.axis(orbit).label, axes.axis(size).label, *(digest.labels[catalog] for catalog in holders)]
+    header = ["Event", axes.label(orbit), axes.label(size), *(digest.labels[catalog] for catalog in holders)]
     note = text.sentences(
         "Under each catalog that holds the event is its reliability, against both false alarms and false positives.",
         "* The event has no FPP of its own, and one was filled in." if filled else "",

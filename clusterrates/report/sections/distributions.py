@@ -57,9 +57,9 @@ def model_shapes(sheet: "Sheet", models: list[tuple[str, Mapping[str, Distributi
             for panel, draws in zip(pair, distributions.values(), strict=True):
                 draw_distribution(panel, draws, **sheet.styles[catalog].line)
         for panel, (name, draws) in zip(pair, next(iter(by_catalog.values())).items(), strict=True):
-            panel.set(ylim=(0, None), ylabel=f"df / d ln {axes.axis(name).symbol}")
+            panel.set(ylim=(0, None), ylabel=f"df / d ln {name}")
             sheet.logarithmic(panel, "x", draws[name][[0, -1]].to_numpy().tolist())
-            sheet.label(panel.xaxis, axes.axis(name).label)
+            sheet.label(panel.xaxis, axes.label(name))
             sheet.title(panel, title)
 
 

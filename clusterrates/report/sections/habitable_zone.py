@@ -20,7 +20,7 @@ def blocks(digest: Digest) -> Iterator[Block]:
     rates = select(digest.rates, model=HABITABLE_ZONE)
     if zone is None or rates.empty:
         return
-    quoted_region = axes.describe({"radius": zone.rate_radius, "teff": zone.rate_teff})
+    quoted_region = f"{axes.span('radius', zone.rate_radius)} and {text.span(zone.rate_teff)}\N{NO-BREAK SPACE}K"
     catalog = rates["catalog"].iloc[0]
     for quantity, name in ZONES.items():
         own = select(rates, catalog=catalog, reliability=True, quantity=quantity)
@@ -49,7 +49,7 @@ def blocks(digest: Digest) -> Iterator[Block]:
 
     fitted_region = axes.describe({"radius": zone.radius, "instellation": zone.instellation})
     note = (
-        f"{bracket} Here F₀ is planets per star of the Sun's temperature at {fitted_region}, with I⊕ Earth's "
+        f"{bracket} Here F₀ is planets per star of the Sun's temperature at {fitted_region}, with S⊕ Earth's "
         "instellation, and α, β and γ are the exponents of radius, instellation and temperature. This fit takes the "
         "measured radii as exact."
     )

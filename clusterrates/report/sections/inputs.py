@@ -62,6 +62,6 @@ def _filled_fpp(digest: Digest) -> Iterator[Block]:
         rows.append(Row([candidate["event_id"], digest.labels[candidate["catalog"]], *numbers]))
     if rows:
         title = "Candidates in the domain whose FPP was filled in"
-        header = ["Event", "Catalog", *(axes.axis(name).label for name in digest.domain), "FPP", "Reliability"]
+        header = ["Event", "Catalog", *(axes.label(name) for name in digest.domain), "FPP", "Reliability"]
         note = f"With {text.score_cut(digest.cut)}."
         yield Table("filled_fpp", title, header, rows, note, text_columns=2, folded=True)
