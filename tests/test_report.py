@@ -179,7 +179,7 @@ def test_given_surfaces_get_no_posterior(full_run):
             return stored
         stored = stored.isel(draw=[0]).copy()
         for values in stored.values():
-            values.attrs["given"] = [values.to_numpy().flat[0], 0.1, 0.1]
+            values.attrs["given"] = np.outer([1, 0.1, 0.1], abs(values)).squeeze().tolist()
         return stored
 
     results = changed(full_run.results, given)
@@ -212,7 +212,7 @@ def test_each_drawn_distribution_integrates_to_the_rate_with_the_models_slope(fu
     medians = fitted.set_index("quantity")["median"]
     ((_, by_catalog),) = named(results)["model_distributions"].draw.keywords["models"]
     for axis, exponent in (("radius", "alpha"), ("period", "beta")):
-        draws = by_catalog["dr25"][axis]
+        draws = by_catalog["dr25"]()[axis]
         log_nodes = np.log(draws[axis].to_numpy())
         assert np.median(np.trapezoid(draws, log_nodes)) == pytest.approx(medians["F0"], rel=0.1)
         assert np.median(np.polyfit(log_nodes, np.log(draws).T, 1)[0]) == pytest.approx(medians[exponent] + 1, abs=0.15)

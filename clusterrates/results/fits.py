@@ -36,15 +36,17 @@ def restore_fit(run: StoredRun, entry: Entry, kind: Any = None) -> Fit:
 
 
 def _survey(run: StoredRun, entry: Entry) -> Survey | None:
-    """The fit's candidates and completeness. Format 1 did not keep those of subsamples and the habitable zone."""
+    """The fit's candidates and completeness, unless they failed. Format 1 kept only those of the main survey."""
     case = {label: entry[label] for label in ("catalog", "score_cut")}
     own = {label: entry[label] for label in ("model", "sample", "extrapolation") if label in entry}
-    if run.outputs("own_candidates", **case, **own):
-        candidates, grid = (run.get(f"own_{part}", **case, **own) for part in ("candidates", "completeness"))
-    elif entry["sample"] in run.config.subsamples or "extrapolation" in entry:
-        return None
+    is_apart = entry["sample"] in run.config.subsamples or "extrapolation" in entry
+    if is_apart or run.outputs("own_candidates", **case, **own):
+        found = [run.outputs(kind, **case, **own) for kind in ("own_candidates", "own_completeness")]
     else:
-        candidates, grid = (run.get(part, **case) for part in ("candidates", "completeness"))
+        found = [run.outputs(kind, **case) for kind in ("candidates", "completeness")]
+    if not all(found):
+        return None
+    candidates, grid = (run.load(entries[0]["name"]) for entries in found)
     source = TabulatedCompleteness(grid["summed_completeness"])
     return Survey.from_source(candidates, source, settings=run.config.fit_settings, label=tuple(case.values()))
 

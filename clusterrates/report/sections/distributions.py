@@ -1,6 +1,6 @@
 """The populations that the fitted models describe, along each axis. No other part of a report evaluates a model."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,7 @@ from clusterrates.report import axes, quantities, text
 from clusterrates.report.blocks import Block, Figure, Omitted
 from clusterrates.report.digest import Digest
 from clusterrates.results.estimates import select
+from clusterrates.results.results import Results
 
 if TYPE_CHECKING:
     from clusterrates.report.figures.sheet import Sheet
@@ -26,6 +27,8 @@ def blocks(digest: Digest) -> Iterator[Block]:
     if len(digest.config.models) == 1:
         return
     fits = select(digest.rates, method="poisson", sample=ALL_STARS, score_cut=digest.cut, reliability=True)
+    # Without the tables that the digest's has gathered, which a drawing job would have to carry.
+    results = Results(digest.record, digest.results.load)
     drawn = {}
     for name, entry in digest.config.models.items():
         own = select(fits, model=name)
@@ -38,7 +41,10 @@ def blocks(digest: Digest) -> Iterator[Block]:
             yield Omitted(f"the distributions of {name}", "The store holds a user's draws, but not their code.")
         elif catalogs := list(select(own, quantity="F0", is_upper_limit=False)["catalog"]):
             mark = quantities.PRIOR_LIMITED if own["at_prior_limit"].any() else ""
-            drawn[name] = (name + mark, {catalog: _distributions(digest, name, catalog) for catalog in catalogs})
+            drawn[name] = (
+                name + mark,
+                {catalog: partial(_distributions, results, name, catalog) for catalog in catalogs},
+            )
     if drawn:
         caption = text.sentences(
             "Planets per star per unit logarithm, summed over the other axis of the domain: medians and 68% bands of",
@@ -49,10 +55,11 @@ def blocks(digest: Digest) -> Iterator[Block]:
         yield Figure("model_distributions", "Fitted distributions", caption, draw)
 
 
-def model_shapes(sheet: "Sheet", models: list[tuple[str, Mapping[str, Distributions]]]) -> None:
+def model_shapes(sheet: "Sheet", models: list[tuple[str, Mapping[str, Callable[[], Distributions]]]]) -> None:
     """A row for each title, with every catalog's median and 68% band."""
     grid = sheet.grid(len(models), 2, 1.4, sheet.catalog_key(sheet.styles, lines=True), gap=(0.9, 0.75), above=0.4)
-    for pair, (title, by_catalog) in zip(grid, models, strict=True):
+    for pair, (title, loaders) in zip(grid, models, strict=True):
+        by_catalog = {catalog: load() for catalog, load in loaders.items()}
         for catalog, distributions in by_catalog.items():
             for panel, draws in zip(pair, distributions.values(), strict=True):
                 draw_distribution(panel, draws, **sheet.styles[catalog].line)
@@ -63,6 +70,6 @@ def model_shapes(sheet: "Sheet", models: list[tuple[str, Mapping[str, Distributi
             sheet.title(panel, title)
 
 
-def _distributions(digest: Digest, model: str, catalog: str) -> Distributions:
-    fit = digest.results.fit(catalog, digest.cut, model=model)
+def _distributions(results: Results, model: str, catalog: str) -> Distributions:
+    fit = results.fit(catalog, model=model)
     return {axis: fit.distribution(axis) for axis in reversed(list(fit.domain))}
