@@ -4,6 +4,7 @@ An analysis is laid out once, as steps. `evaluate` carries them out in this proc
 `workflow` carries out the same steps with a store.
 """
 
+import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
@@ -11,6 +12,8 @@ from typing import Any
 from urllib.parse import quote
 
 import numpy as np
+
+from clusterrates.user_code import dumps
 
 # In bytes, on nearly every file system.
 _LONGEST_FOLDER_NAME = 255
@@ -125,10 +128,17 @@ def evaluate(wanted: Sequence[Step], client: Any = None) -> list[Any]:
     values: dict[Step, Any] = {}
     for step in order:
         inputs = [values[earlier] for earlier in step.inputs]
-        values[step] = step.call(*inputs) if client is None else client.submit(step.call, *inputs, pure=False)
+        if client is None:
+            values[step] = step.call(*inputs)
+        else:
+            values[step] = client.submit(_call_pickled, dumps(step.call), *inputs, pure=False)
         # The blocks of a large sum over stars would fill the memory if they were kept.
         for earlier in step.inputs:
             if last_use[earlier] is step and earlier not in wanted:
                 del values[earlier]
     results = [values[step] for step in wanted]
     return results if client is None else client.gather(results)
+
+
+def _call_pickled(pickled: bytes, *inputs: Any) -> Any:
+    return pickle.loads(pickled)(*inputs)

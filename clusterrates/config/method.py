@@ -15,6 +15,7 @@ _PAPER_COUNTING = {
     "observed_rate_events": "all",
     "vetting_uncertainty": False,
     "missing_fpp": "reject",
+    "drop_banned": False,
     # Rejected events that the authors judged to be artifacts although the Robovetter found them transit-like.
     "artifacts": ("002716853-02", "004371172-01", "004557341-01", "009394762-01", "011401822-02"),
 }
@@ -37,6 +38,7 @@ class Method(Section):
     effectiveness_form: Literal["auto", "logistic", "constant", "paper"] = "auto"
     constraint: Literal["cap", "prior"] = "cap"
     missing_fpp: Literal["similar", "reject"] = "similar"
+    drop_banned: bool = True
     artifacts: tuple[str, ...] = ()
     injection_periods: Interval | None = None
     false_alarm_periods: Interval | None = None

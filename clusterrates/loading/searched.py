@@ -60,7 +60,7 @@ def read_searched(
         planets = read_planets(config, ledger)
         stars = sample_stars(*read_stars(config, ledger), config, ledger, prepare_noise)
         searches = read_searches(config, stars.table["star_id"], ledger)
-        if config.method.preset != "paper":
+        if config.method.drop_banned:
             planets, searches = _without_banned(planets, searches, config, ledger)
 
     observed = next((search.every_event for search in searches.values() if search.kind == OBSERVED), None)
