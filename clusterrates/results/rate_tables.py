@@ -95,7 +95,7 @@ def _binned_rates(estimates: pd.DataFrame) -> pd.DataFrame:
         for region in bins["bin"]
     ]
     labels = bins[["method", "model", "sample", *CASE, "reliability", "quantity"]]
-    numbers = bins[["candidates", "is_upper_limit", *ESTIMATE, "upper_limit", *MARKS, *_known(bins, ["truth"])]]
+    numbers = bins[["candidates", "is_upper_limit", *ESTIMATE, "upper_limit", *MARKS, *_known(estimates, ["truth"])]]
     return labels.join(pd.DataFrame(edges, bins.index)).join(numbers.astype({"candidates": "Int64"}))
 
 
