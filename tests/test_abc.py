@@ -121,7 +121,7 @@ def test_thinned_draws_match_drawing_every_planet():
     model = PowerLaw(toy.DOMAIN)
     density = np.array(model.on_grid(np.array([list(toy.TRUTH.values())]), NODES))
     exposure, edges = model.exposure(NODES, COMPLETENESS)[0], tuple(map(cell_edges, NODES.values()))
-    period, radius = draw_catalogs(density, exposure, np.array([20_000]), edges, np.random.default_rng(1))
+    _, (period, radius) = draw_catalogs(density, exposure, np.array([20_000]), edges, np.random.default_rng(1))
     every = toy.candidates(2, stars=8_000_000)
     assert (np.diff(period) >= 0).all()
     assert stats.ks_2samp(period, every["period"]).pvalue > 0.001

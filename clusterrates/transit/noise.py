@@ -58,7 +58,7 @@ def cdpp_at(stars: pd.DataFrame, duration: Array, mission: Mission) -> Array:
     rise_to_next = np.diff(cdpp, append=cdpp[:, -1:])
     position = np.interp(duration, mission.noise_durations, np.arange(len(mission.noise_durations)))
     below = position.astype(int)
-    star = np.indices(duration.shape, sparse=True)[0]
+    star = np.expand_dims(np.arange(len(stars)), tuple(range(1, duration.ndim)))
     return cdpp[star, below] + (position - below) * rise_to_next[star, below]
 
 

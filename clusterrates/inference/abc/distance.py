@@ -18,8 +18,8 @@ from clusterrates.survey.axes import Points
 
 # Below this summed weight, the candidates are few enough to be matched one for one.
 FEW_CANDIDATES = 10
-# Fewer density grids at a time spend longer in Python, and more take memory for no gain.
-_GRIDS_AT_ONCE = 128
+# Fewer density grids at a time spend longer in Python, and more overflow the processor's cache.
+_GRIDS_AT_ONCE = 64
 # numpy cannot draw from a Poisson distribution with a much larger mean.
 _LARGEST_MEAN = 1e18
 
@@ -93,7 +93,8 @@ class _PlanetSimulator:
         self.model = model
         self.parameters = model.parameters
         self.nodes = nodes
-        self.edges = tuple(cell_edges(nodes[axis]) for axis in model.axes[:2])
+        orbit_axis, size_axis = model.axes[:2]
+        self.edges = (cell_edges(nodes[orbit_axis]), cell_edges(nodes[size_axis]))
         self.expected_count = model.expected_count(nodes, completeness)
         self.exposure = np.ascontiguousarray(model.exposure(nodes, completeness)[0], float)
 
@@ -115,8 +116,9 @@ class _PlanetSimulator:
             with np.errstate(all="ignore"):
                 density = self.model.on_grid(vectors[None, rows[piece]], self.nodes)[0]
             density = np.ascontiguousarray(density, float)
-            possible.append(density.min(axis=(1, 2)) >= 0)
-            planets.append(draw_catalogs(density, self.exposure, counts[piece], self.edges, rng))
+            piece_possible, piece_planets = draw_catalogs(density, self.exposure, counts[piece], self.edges, rng)
+            possible.append(piece_possible)
+            planets.append(piece_planets)
         return np.concatenate(possible), np.concatenate(planets, axis=1)
 
 

@@ -7,6 +7,7 @@ pyabc's own History writes every particle to SQL, even with no file, and has no 
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyabc
 
@@ -53,7 +54,10 @@ class MemoryHistory:
         self, t: int, threshold: float, population: pyabc.Population, proposals: int, *unused: Any, **timing: Any
     ) -> None:
         """Keep generation t."""
-        particles, weights = population.get_distribution(0)
+        # This is population.get_distribution, without its slow table of dictionaries.
+        vectors = np.array([list(particle.parameter.values()) for particle in population.particles])
+        particles = pd.DataFrame(vectors, columns=list(population.particles[0].parameter))
+        weights = np.array([particle.weight for particle in population.particles])
         self.generations.append(Generation(particles, weights, threshold, proposals))
 
     def get_distribution(self, m: int, t: int) -> tuple[pd.DataFrame, Array]:

@@ -68,7 +68,7 @@ def rank_distances(planets: Array, counts: Array, orbit: Array, size: Array, thr
 @compiled(fastmath={"reassoc", "contract", "nsz"})
 def draw_catalogs(
     density: Array, exposure: Array, counts: Array, edges: tuple[Array, Array], rng: np.random.Generator
-) -> Array:
+) -> tuple[Array, Array]:
     """Planets drawn from the grid's cells in proportion to density × exposure, and evenly within a cell.
 
     Args:
@@ -79,24 +79,28 @@ def draw_catalogs(
         rng: The source of random numbers.
 
     Returns:
-        Orbits and sizes, with shape (2, all planets): one catalog after another, each in order of orbit.
+        Whether each catalog's density is possible: nowhere negative or NaN. Then orbits and sizes, with shape
+        (2, all planets): one catalog after another, each in order of orbit.
     """
     orbit_edges, size_edges = edges
     rows, columns = exposure.shape
     planets = np.empty((2, counts.sum()))
+    possible = np.empty(len(counts), np.bool_)
     row_mass = np.empty(rows)
     spacing = np.empty(counts.max() + 1)
     planet = 0
     for catalog in range(len(counts)):
         count = counts[catalog]
-        if count == 0:
-            continue
         grid = density[catalog]
+        possible_cells = 0
         for row in range(rows):
             mass = 0.0
             for column in range(columns):
                 mass += grid[row, column] * exposure[row, column]
+                if grid[row, column] >= 0:
+                    possible_cells += 1
             row_mass[row] = mass
+        possible[catalog] = possible_cells == grid.size
 
         # Running sums of exponentials are sorted uniforms, so one pass over the rows places every planet.
         for index in range(count + 1):
@@ -120,7 +124,7 @@ def draw_catalogs(
                 cell_mass = grid[row, column] * exposure[row, column]
             planets[1, planet] = _within_cell(size_edges, column, into_cell / cell_mass)
             planet += 1
-    return planets
+    return possible, planets
 
 
 @compiled()
