@@ -69,7 +69,12 @@ def exact_posterior(candidates, weight, priors):
     chance = np.exp(log_posterior - log_posterior.max()).ravel()
     row, column = np.divmod(rng.choice(chance.size, 10_000, p=chance / chance.sum()), len(alpha))
     f0 = stats.gamma.ppf(rng.random(len(row)) * below_limit[row, column], count + 1) / per_f0[row, column]
-    return pd.DataFrame({"F0": f0, "alpha": alpha[column], "beta": beta[row]})
+    # Under a wide prior a cell is a third of a sigma or more, so the draws are spread over it.
+    alpha, beta = (
+        nodes[cell] + (nodes[1] - nodes[0]) * rng.uniform(-0.5, 0.5, len(cell))
+        for nodes, cell in ((alpha, column), (beta, row))
+    )
+    return pd.DataFrame({"F0": f0, "alpha": alpha, "beta": beta})
 
 
 def mean_completeness(periods, radii):
