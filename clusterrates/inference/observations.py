@@ -41,7 +41,7 @@ class Observations:
 def observe(survey: Survey, setup: FitSetup, draws: Array | None = None) -> Observations:
     """A tabulated survey's data under these draws of V, E and F, or under their point estimates."""
     candidates, _ = split_candidates(survey, setup.grid.window)
-    nodes, completeness = _refined(survey.nodes, survey.completeness_draws(draws), setup.refinement)
+    nodes, completeness = refined(survey.nodes, survey.completeness_draws(draws), setup.refinement)
     planets = {axis: candidates[axis].to_numpy(float) for axis in setup.model.axes}
     weights = np.ones((1, len(candidates)))
     if setup.weighting != "none":
@@ -75,7 +75,7 @@ def split_candidates(survey: Survey, window: Region) -> tuple[pd.DataFrame, pd.D
     return inside[~is_unseen], unseen
 
 
-def _refined(nodes: Points, completeness: Array, refinement: tuple[int, int]) -> tuple[Points, Array]:
+def refined(nodes: Points, completeness: Array, refinement: tuple[int, int]) -> tuple[Points, Array]:
     """The grid with each step on the two axes divided so many times."""
     finer = dict(nodes)
     for position, (axis, factor) in enumerate(zip(nodes, refinement, strict=False)):

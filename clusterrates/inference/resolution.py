@@ -1,12 +1,10 @@
 """Keeps the grid from deciding the answer: refines it until the expected count has converged."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from clusterrates.arrays import Array
 from clusterrates.errors import ConvergenceError
-from clusterrates.inference.observations import observe
+from clusterrates.inference.observations import refined
 from clusterrates.inference.setup import FitSetup
 from clusterrates.survey.survey import Survey
 
@@ -22,11 +20,11 @@ def needed_refinement(survey: Survey, setup: FitSetup, vectors: Array) -> tuple[
     """By how much each axis's steps must be divided for these parameter vectors (n, parameters)."""
     model = setup.model.for_resamples(None)
     probes = vectors[None, :: len(vectors) // _PROBES + 1]
+    nodes, completeness = survey.nodes, survey.completeness_draws()
 
     def count(position: int, factor: int) -> Array:
         first, second = (factor if axis == position else own for axis, own in enumerate(setup.refinement))
-        observed = observe(survey, replace(setup, refinement=(first, second), size_errors=None))
-        return model.expected_count(observed.nodes, observed.completeness)(probes)
+        return model.expected_count(*refined(nodes, completeness, (first, second)))(probes)
 
     needed = list(setup.refinement)
     for position, axis in enumerate(model.domain):

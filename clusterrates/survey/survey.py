@@ -146,18 +146,24 @@ class Survey(Summarized):
     @property
     def nodes(self) -> Points:
         """The coordinates of a tabulated survey's two axes, and then of its groups of stars."""
-        detections = self.detections
-        stellar = [name for name, values in detections.coords.items() if values.dims == ("group",)]
-        return {str(name): detections[name].to_numpy() for name in (*detections.dims[:2], *stellar)}
+        axes = {str(name): self.detections[name].to_numpy() for name in self.detections.dims[:2]}
+        return axes | _stellar_values(self.detections)[0]
 
     def completeness_draws(self, draws: Array | None = None) -> Array:
         """A tabulated survey's completeness, shape (draws, orbit, size[, group]), under these draws of V.
 
         With no draws, or no vetting, the first axis has length 1.
         """
+        return self._point_completeness if draws is None else self._vetted_detections(draws)
+
+    @cached_property
+    def _point_completeness(self) -> Array:
+        return self._vetted_detections(None)
+
+    def _vetted_detections(self, draws: Array | None) -> Array:
         detections = self.detections
         if self.vetting is None:
-            return detections.to_numpy()[None]
+            return _merged_groups(detections.to_numpy()[None], detections)
         # On a grid of instellation, the period at which V applies also depends on the group of stars.
         period = detections["period"].variable
         if "group" in detections.dims:
@@ -166,16 +172,14 @@ class Survey(Summarized):
         by_size = detections.transpose(*period.dims, "mes", detections.dims[1]).to_numpy()
         # The sum over MES, as one matrix product (draws × MES) (MES × size) for each period.
         summed = np.moveaxis(passing, 0, -2) @ by_size
-        summed = np.moveaxis(summed, (-2, -1), (0, 2))
-        # Groups that only V tells apart have no stellar column, and are added up.
-        return np.ascontiguousarray(summed.sum(axis=tuple(range(1 + len(self.nodes), summed.ndim))))
+        return _merged_groups(np.moveaxis(summed, (-2, -1), (0, 2)), detections)
 
     def summed_completeness(self) -> xr.DataArray:
         """A tabulated survey's completeness at the point estimate of V, in stars."""
         grid = self.detections
         values = self.completeness_draws()[0]
         dims = grid.dims[: values.ndim]
-        coords = {name: grid[name].variable for name in self.nodes}
+        coords = {name: (grid[name].dims, nodes, grid[name].attrs) for name, nodes in self.nodes.items()}
         return xr.DataArray(values, coords, dims, "summed_completeness", {"units": "stars"})
 
     def reliability_draws(self, candidates: pd.DataFrame, draws: Array | None = None) -> Array:
@@ -205,7 +209,8 @@ class Survey(Summarized):
 
     def _replace(self, **changes: Any) -> Self:
         survey = copy(self)
-        vars(survey).pop("completeness", None)
+        for cached in ("completeness", "_point_completeness"):
+            vars(survey).pop(cached, None)
         vars(survey).update(changes)
         return survey
 
@@ -226,6 +231,23 @@ def tabulated_survey(
         detections = detections.assign_attrs(stellar_ranges={name: ends[position] for name, ends in ranges.items()})
     survey = Survey.from_source(candidates, TabulatedCompleteness(detections), vetting=vetting)
     return survey if star_ids is None else survey.with_hosts(star_ids)
+
+
+def _stellar_values(detections: xr.DataArray) -> tuple[dict[str, Array], Array]:
+    """The distinct stellar values of the groups of stars, by column, and each group's position among them."""
+    columns = [str(name) for name, values in detections.coords.items() if values.dims == ("group",)]
+    by_group = np.reshape([detections[name] for name in columns], (len(columns), detections.sizes.get("group", 1)))
+    distinct, position = np.unique(by_group, axis=1, return_inverse=True)
+    return dict(zip(columns, distinct, strict=True)), position
+
+
+def _merged_groups(completeness: Array, detections: xr.DataArray) -> Array:
+    """Completeness (draws, orbit, size[, group]) with groups of the same stellar values added up."""
+    if "group" not in detections.dims:
+        return np.ascontiguousarray(completeness)
+    values, position = _stellar_values(detections)
+    merged = completeness @ (position[:, None] == np.unique(position)).astype(float)
+    return merged if values else merged[..., 0]
 
 
 def _complete_rows(candidates: pd.DataFrame) -> pd.DataFrame:

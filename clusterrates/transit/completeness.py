@@ -106,8 +106,10 @@ class TransitCompleteness(CompletenessSource):
         if not cells:
             return np.zeros(len(stars), int), coords
         _, group, size = np.unique(np.column_stack(cells), axis=0, return_inverse=True, return_counts=True)
-        for column in grid.stellar_columns:
-            coords[column] = ("group", np.bincount(group, stars[column]) / size)
+        # Groups that differ only in period get the same stellar values, and so can be added once V is applied.
+        for column, cell in zip(grid.stellar_columns, cells, strict=False):
+            cell_mean = stars[column].groupby(cell).transform("mean")
+            coords[column] = ("group", cell_mean.groupby(group).first().to_numpy())
         if "instellation" in grid.nodes:
             at_earth_flux = np.exp(np.bincount(group, log_period) / size)
             # Kepler's third law, with the flux falling as the distance squared.

@@ -3,7 +3,6 @@
 Thinning a Poisson process leaves a Poisson process, so only the detected planets need to be drawn.
 """
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -31,21 +30,15 @@ def forward_models(
 
     It is one forward model, or several independent ones that share out the model's parameters in order.
     """
-    are_few = weights.sum() < FEW_CANDIDATES
-    if getattr(model, "edges", None) is None:
-        compare = ByPosition if are_few else ByRank
+    if model.edges is None:
+        compare = ByPosition if weights.sum() < FEW_CANDIDATES else ByRank
         return [compare(model, nodes, completeness, planets, weights)]
 
     binned: Any = model
     detections_per_rate = binned.bin_completeness(nodes, completeness)[0]
     counts = binned.counts(planets, weights[None])[0]
-    if not are_few:
-        return [CountsInBins(model.parameters, detections_per_rate, counts)]
-    # Catalogs that leave many bins empty at once are too rare to wait for, and near misses would raise every limit.
-    return [
-        CountsInBins([parameter], detections_per_rate[[index]], _nearest_whole(counts[[index]]))
-        for index, parameter in enumerate(model.parameters)
-    ]
+    # Catalogs that match many bins at once are too rare to wait for, and near misses would raise every limit.
+    return list(map(CountInBin, model.parameters, detections_per_rate, counts))
 
 
 def size_distance(observed: Array, simulated: Array) -> Array:
@@ -60,34 +53,29 @@ def draw_counts(mean: Array, rng: np.random.Generator) -> Array:
     return np.where(possible, counts, np.nan)
 
 
-class CountsInBins:
-    """For a model with one rate in each bin. The distance is the mean over the bins of `size_distance`."""
+class CountInBin:
+    """For the rate in one bin. The distance is `size_distance`, from the candidates' weight as a whole number."""
 
     # This distance has no plateau for a fit to stall on.
     resembling_distance = np.inf
 
-    def __init__(self, parameters: Sequence[Parameter], detections_per_rate: Array, counts: Array) -> None:
-        self.parameters = parameters
+    def __init__(self, rate: Parameter, detections_per_rate: float, weight: Array) -> None:
+        self.parameters = [rate]
         self.detections_per_rate = detections_per_rate
-        self.observed = {"counts": counts}
-        # Simulated counts are whole numbers, and sums of weights need not be.
-        closest = np.minimum(size_distance(counts, np.floor(counts)), size_distance(counts, np.ceil(counts)))
-        self.least_distance = float(closest.mean())
+        self.observed = {"count": _nearest_whole(weight)}
 
     def simulate(self, vectors: Array, rng: np.random.Generator) -> Summary:
-        """The detections in each bin, with shape (proposals, bins)."""
-        return {"counts": draw_counts(vectors * self.detections_per_rate, rng)}
+        """The number of detections, with shape (proposals,)."""
+        return {"count": draw_counts(vectors[:, 0] * self.detections_per_rate, rng)}
 
     def distance(self, simulated: Summary, observed: Summary, threshold: float) -> Array:
         """Each catalog's distance, with shape (proposals,)."""
-        distances = size_distance(observed["counts"], simulated["counts"]).mean(axis=1)
+        distances = size_distance(observed["count"], simulated["count"])
         return np.where(np.isnan(distances), np.inf, distances)
 
 
 class _PlanetSimulator:
     """Draws how many planets are detected at once, and where they lie only if a distance asks."""
-
-    least_distance = 0.0
 
     def __init__(self, model: Population, nodes: Points, completeness: Array) -> None:
         self.model = model

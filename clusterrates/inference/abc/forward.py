@@ -27,10 +27,6 @@ class ForwardModel(Protocol):
         """The summary of the candidates."""
 
     @property
-    def least_distance(self) -> float:
-        """The distance of the closest catalog that there can be. A fit that reaches it is finished."""
-
-    @property
     def resembling_distance(self) -> float:
         """Past this, a catalog does not resemble the observed one. No fit ends there, however little it accepts."""
 

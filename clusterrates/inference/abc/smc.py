@@ -27,7 +27,7 @@ def run_smc(forward: ForwardModel, settings: ABC, rng: np.random.Generator) -> t
     threshold = FallingThreshold(forward, settings.min_acceptance)
     smc = _assemble(forward, threshold, settings.particles, rng)
     history = smc.new(forward.observed)
-    stopping = {"minimum_epsilon": threshold.least, "min_acceptance_rate": settings.min_acceptance}
+    stopping = {"minimum_epsilon": 0, "min_acceptance_rate": settings.min_acceptance}
 
     # pyabc stops at any low acceptance, and is started again if the threshold is not yet final.
     most_generations = _GENERATIONS_PER_PARAMETER * len(forward.parameters)
