@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from clusterrates.config.files import load_config
     from clusterrates.config.settings import Config
     from clusterrates.errors import ClusterratesError
+    from clusterrates.exports.formats import export
     from clusterrates.inference.fit import Fit
     from clusterrates.inference.fitting import fit
     from clusterrates.loading.surveys import load_survey
@@ -27,6 +28,7 @@ __all__ = [
     "Results",
     "Survey",
     "calibrate",
+    "export",
     "fit",
     "load_config",
     "load_survey",
@@ -45,6 +47,7 @@ _MODULES = {
     "Results": "results.results",
     "Survey": "survey.survey",
     "calibrate": "workflow.calibration",
+    "export": "exports.formats",
     "fit": "inference.fitting",
     "load_config": "config.files",
     "load_survey": "loading.surveys",

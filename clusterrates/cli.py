@@ -12,6 +12,8 @@ from clusterrates.errors import ClusterratesError, InputError
 from clusterrates.workflow.interrupts import Stopped
 
 _CONFIG_HELP = "a TOML file, or a built-in config: simulated, bryson2020, kepler-dr25"
+# Each but the first is a file in configs/starters.
+_STARTERS = ("grid", "mean-grid", "star-grids", "injections", "mission", "k2", "joint", "kepler")
 _STATUS_AFTER_CTRL_C = 130
 
 
@@ -81,8 +83,22 @@ def _parser() -> ArgumentParser:
     report.add_argument("out", type=Path, metavar="DIR", help="a run's output folder")
     _add_worker_options(report)
 
+    export = command(_export)
+    export.add_argument("results", type=Path, metavar="DIR", help="a run's output folder")
+    export.add_argument("--format", required=True, metavar="exosims|sag13", help="the layout of the grid")
+    export.add_argument("--out", required=True, type=Path, metavar="FILE", help="the CSV file to write")
+    for option in ("catalog", "model"):
+        export.add_argument(f"--{option}", metavar="NAME", help="(default: the config's first)")
+    export.add_argument("--score-cut", type=float, metavar="CUT", help="(default: the config's first)")
+    export.add_argument("--sample", metavar="NAME", help="a subsample (default: all stars)")
+    export.add_argument(
+        "--limits", nargs=3, action="append", default=[], metavar=("AXIS", "LOW", "HIGH"), help="in place of the fit's"
+    )
+
     command(_status).add_argument("out", type=Path, metavar="DIR", help="a run's output folder")
-    command(_init).add_argument("file", nargs="?", type=Path, default=Path("clusterrates.toml"), metavar="FILE")
+    init = command(_init)
+    init.add_argument("file", nargs="?", type=Path, default=Path("clusterrates.toml"), metavar="FILE")
+    init.add_argument("--kind", choices=_STARTERS, default="grid", help="what you have to start from (default: grid)")
     return parser
 
 
@@ -185,6 +201,16 @@ def _report(options: Namespace) -> None:
     redraw(options.out, workers=options.workers, quiet=options.quiet)
 
 
+def _export(options: Namespace) -> None:
+    """Write a run's corrected rates as a grid for EXOSIMS, or in SAG13's bins."""
+    from clusterrates.workflow.export import export_results
+
+    labels = {label: getattr(options, label) for label in ("model", "sample") if getattr(options, label)}
+    case = {"catalog": options.catalog, "score_cut": options.score_cut, **labels}
+    limits = {axis: ends for axis, *ends in options.limits}
+    print(export_results(options.results, options.format, options.out, limits, case))
+
+
 def _status(options: Namespace) -> None:
     """Show what a run has finished."""
     from clusterrates.workflow.status import status
@@ -198,5 +224,6 @@ def _init(options: Namespace) -> None:
 
     if options.file.exists():
         raise InputError(f"{options.file} already exists. Give another name.")
-    options.file.write_bytes((bundled("configs") / "starter.toml").read_bytes())
+    starter = "starter.toml" if options.kind == "grid" else f"starters/{options.kind}.toml"
+    options.file.write_bytes((bundled("configs") / starter).read_bytes())
     print(f"Wrote {options.file}. Name your files in it, then: clusterrates run {options.file} --out results")

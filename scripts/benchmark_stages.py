@@ -18,6 +18,7 @@ from threadpoolctl import threadpool_limits
 
 import clusterrates
 from clusterrates.arrays import Array
+from clusterrates.completeness.grid import Grid
 from clusterrates.inference.likelihood import log_likelihood
 from clusterrates.inference.observations import observe
 from clusterrates.inference.poisson import RESAMPLES_A_BATCH, WALKERS
@@ -25,7 +26,6 @@ from clusterrates.loading.run_inputs import read_inputs
 from clusterrates.loading.searched import Searched
 from clusterrates.loading.surveys import SurveySteps
 from clusterrates.steps import evaluate
-from clusterrates.survey.grid import Grid
 from clusterrates.survey.survey import Survey
 from clusterrates.transit import star_sum
 from clusterrates.transit.completeness import BLOCK_STARS

@@ -7,9 +7,21 @@ from conftest import ROOT
 PACKAGE = ROOT / "clusterrates"
 # Each may import only those before it.
 LAYERS = [
-    *("errors", "arrays", "constants", "display", "config", "user_code", "steps", "store", "tables", "sampling"),
-    *("vetting", "survey", "populations", "inference", "transit", "kepler", "simulation", "loading"),
-    *("results", "report", "workflow", "cli", "__main__", "__init__"),
+    *(
+        "errors",
+        "arrays",
+        "axes",
+        "constants",
+        "display",
+        "config",
+        "user_code",
+        "steps",
+        "store",
+        "tables",
+        "sampling",
+    ),
+    *("vetting", "completeness", "transit", "kepler", "missions", "survey", "populations", "inference"),
+    *("simulation", "loading", "exports", "results", "report", "workflow", "cli", "__main__", "__init__"),
 ]
 TREES = {path.relative_to(PACKAGE): ast.parse(path.read_text()) for path in PACKAGE.rglob("*.py")}
 

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from scipy import integrate
 
+from clusterrates.completeness.grid import Grid
 from clusterrates.kepler.mission import dr25
 from clusterrates.simulation.stars import simulate_stars
 from clusterrates.steps import evaluate
-from clusterrates.survey.grid import Grid
 from clusterrates.transit import completeness, geometry
 from clusterrates.transit.star_sum import sum_stars
 

@@ -78,7 +78,7 @@ def _describe(problem: Mapping[str, Any]) -> str:
     place = [str(part) for part in problem["loc"] if not str(part).startswith(("function-", "constrained-", "tuple["))]
     key = ".".join(place)
     if problem["type"] == "extra_forbidden":
-        known = {name for section in Section.__subclasses__() for name in section.model_fields}
+        known = _keys_of(Section)
         if place[-1] in known:
             return f"the key {key} is not known in that section. Move it to its own; see docs/configuration.md."
         close = get_close_matches(place[-1].lower(), known, n=1)
@@ -91,6 +91,11 @@ def _describe(problem: Mapping[str, Any]) -> str:
         return f"{key}: {reason}." if key else f"{reason}."
     expected = problem["msg"][0].lower() + problem["msg"][1:]
     return f"{key}: {expected}, got {str(problem['input'])[:60]!r}."
+
+
+def _keys_of(section: type[Section]) -> set[str]:
+    """The keys of a section, and of every kind of section that is derived from it."""
+    return set(section.model_fields).union(*map(_keys_of, section.__subclasses__()))
 
 
 def _find(name: str | PathLike[str], folder: Path) -> Path:

@@ -9,7 +9,10 @@ from pydantic import (
     model_validator,
 )
 
+from clusterrates.axes import USUAL_AXES, Region
+from clusterrates.config.domain import Box, Domain
 from clusterrates.config.fields import (
+    AxisSection,
     Count,
     Interval,
     Name,
@@ -22,6 +25,7 @@ from clusterrates.config.fields import (
     shorthand,
 )
 from clusterrates.config.method import Method
+from clusterrates.config.mission import MissionSettings
 from clusterrates.config.table_file import File, PathText
 
 
@@ -99,7 +103,7 @@ class EventSet(Section):
 
 
 class Catalog(Section):
-    """A threshold set, ready dispositions by event set, or finished candidates with their completeness."""
+    """A threshold set, ready dispositions by event set, finished candidates with their search, or joined catalogs."""
 
     label: Name | None = None
     thresholds: Thresholds | None = None
@@ -108,60 +112,68 @@ class Catalog(Section):
     vetting_fits: File | None = None
     candidates: File | None = None
     completeness: File | None = None
+    star_count: Annotated[Count, Field(ge=1)] | None = None
+    injections: File | None = None
+    mission: Annotated[MissionSettings, shorthand("base")] | None = None
+    stars: File | None = None
+    joint: tuple[Name, ...] = ()
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        sources = [source for source in (self.thresholds, self.dispositions, self.candidates) if source]
+        sources = [source for source in (self.thresholds, self.dispositions, self.candidates, self.joint) if source]
         if len(sources) > 1:
-            raise ValueError("give only one of thresholds, dispositions and candidates")
-        if bool(self.candidates) != bool(self.completeness):
-            raise ValueError("candidates and completeness go together; give both")
-        if self.candidates and (self.injection_counts or self.vetting_fits):
+            raise ValueError("give only one of thresholds, dispositions, candidates and joint")
+        searches = [search for search in (self.completeness, self.injections, self.mission) if search]
+        if len(searches) != bool(self.candidates):
+            raise ValueError("candidates go together with one of completeness, injections and mission; give both")
+        if (self.candidates or self.joint) and (self.injection_counts or self.vetting_fits):
             raise ValueError("finished candidates need no injection_counts or vetting_fits; remove them")
+        if self.stars and not self.candidates:
+            raise ValueError("stars go with a catalog's own candidates; give them under [inputs]")
+        if self.star_count and not self.completeness:
+            raise ValueError("star_count is for a completeness grid that is a mean over the stars; remove it")
+        if self.joint and (len(self.joint) < 2 or len(set(self.joint)) < len(self.joint)):
+            raise ValueError("joint needs two or more different catalogs")
         return self
 
 
-# No planet lies outside these, in days or in Earth radii, and a power law would overflow there.
-Limit = Annotated[Number, Field(ge=1e-3, le=1e7)]
-Limits = Annotated[tuple[Limit, Limit], AfterValidator(increasing)]
+ErrorSource = Literal["by_source", "stellar", "from_light_curve", "independent"]
+Margin = Annotated[Number, Field(ge=0, le=0.5)]
+_USUAL_MARGIN = 0.1
 
 
-class Box(Section):
-    """The periods (d) and radii (Earth radii) of a named rate."""
-
-    period: Limits
-    radius: Limits
-
-
-class Domain(Section):
-    """The fitted periods (d) and radii (Earth radii), and the grid that covers them."""
-
-    period: Limits = (50.0, 400.0)
-    radius: Limits = (0.75, 2.5)
-    spacing: Literal["log", "linear"] = "log"
-    period_nodes: Annotated[Count, Field(ge=8, le=400)] | None = None
-    radius_nodes: Annotated[Count, Field(ge=8, le=400)] | None = None
-
-    @property
-    def region(self) -> dict[str, tuple[float, float]]:
-        """The limits by axis."""
-        return {"period": self.period, "radius": self.radius}
-
-
-SizeErrors = Literal["by_source", "stellar", "from_light_curve", "independent"]
-
-
-class Poisson(Section):
-    """The Poisson-likelihood fit: its sampling, and its treatment of radius errors."""
+class Poisson(AxisSection):
+    """The Poisson-likelihood fit: its sampling, and its treatment of errors. Any axis has the two keys of radius."""
 
     resamples: Annotated[Count, Field(ge=100, le=20_000)] = 100
     effective_samples: Annotated[Count, Field(ge=10_000, le=1_000_000)] = 10_000
     max_steps: Annotated[Count, Field(ge=100, le=1_000_000)] = 40_000
     bootstrap: Annotated[Count, Field(ge=50, le=10_000)] = 400
     radius_uncertainty: bool = False
-    radius_errors: SizeErrors = "by_source"
-    radius_margin: Annotated[Number, Field(ge=0, le=0.5)] = 0.1
+    radius_errors: ErrorSource = "by_source"
+    radius_margin: Margin = _USUAL_MARGIN
     error_budget: bool = False
+
+    @classmethod
+    def kind_of(cls, key: str, value: Any) -> Any:
+        """`AXIS_errors` and `AXIS_margin`."""
+        return {"errors": ErrorSource, "margin": Margin}.get(key.rpartition("_")[2]) if "_" in key else None
+
+    @property
+    def errors(self) -> dict[str, ErrorSource]:
+        """The source of the errors that fits allow for, by axis."""
+        named = self.by_axis("_errors")
+        return {axis: source for axis, source in named.items() if axis != "radius" or self.radius_uncertainty}
+
+    def margin(self, axis: str) -> float:
+        """How far outside the domain a candidate with errors on this axis still counts, as a fraction."""
+        return self.by_axis("_margin").get(axis, _USUAL_MARGIN)
+
+    def without_errors(self) -> Self:
+        """The settings that take every measured value as exact."""
+        return self.model_validate(
+            {key: getattr(self, key) for key in Poisson.model_fields} | {"radius_uncertainty": False}
+        )
 
     @model_validator(mode="before")
     @classmethod
@@ -180,13 +192,20 @@ class ABC(Section):
     min_acceptance: Annotated[Number, Field(ge=1e-4, le=0.1)] = 0.005
 
 
-class Model(Section):
+class Model(AxisSection):
     """`kind` is a built-in model's name, "FILE.py:CLASS" or, from Python, the class itself."""
 
     kind: Any = "power_law"
     period_edges: Edges | None = None
     radius_edges: Edges | None = None
+    flat: bool | None = Field(None, strict=True)
     priors: dict[str, Interval] = {}
+    fixed: dict[str, Number] = {}
+
+    @classmethod
+    def kind_of(cls, key: str, value: Any) -> Any:
+        """`AXIS_edges`."""
+        return Edges if key.endswith("_edges") else None
 
 
 Cut = dict[str, Interval | tuple[str, ...]]
@@ -238,6 +257,14 @@ class FitSettings(Section):
     rates: Boxes = {}
     vetting_uncertainty: bool = True
     widen_priors: bool = True
+
+    def check_axes(self, domain: Region) -> None:
+        """Raise ValueError if a setting names an axis that a fit over this domain lacks."""
+        named = {f"rates.{name}.{axis}": axis for name, box in self.rates.items() for axis in box.region}
+        named |= {f"poisson.{axis}_errors": axis for axis in self.poisson.errors}
+        for key, axis in named.items():
+            if axis not in domain:
+                raise ValueError(f"{key} names no axis of the domain, which has {' and '.join(domain)}")
 
 
 class Config(Section):
@@ -292,6 +319,8 @@ class Config(Section):
             raise ValueError(
                 "the subsample 'all', model 'habitable_zone' and estimators 'poisson' and 'abc' are built in"
             )
+        self.fit_settings.check_axes(self.domain.region)
+        self._check_catalogs()
         kinds = [events.kind for events in self.events.values()]
         if kinds.count("observed") > 1:
             raise ValueError("only one event set can be of kind 'observed'")
@@ -300,3 +329,22 @@ class Config(Section):
             if len({name.casefold() for name in names}) < len(names):
                 raise ValueError(f"two names under {section} differ only in case; rename one")
         return self
+
+    @property
+    def vetted_catalogs(self) -> list[str]:
+        """The catalogs that are made here from a transit search's events."""
+        return [name for name, entry in self.catalogs.items() if not (entry.candidates or entry.joint)]
+
+    def _check_catalogs(self) -> None:
+        vetted = self.vetted_catalogs
+        axes = tuple(self.domain.region)
+        if vetted and axes != USUAL_AXES:
+            raise ValueError(f"the domain has {' and '.join(axes)}, and catalogs.{vetted[0]} has period and radius")
+        for name, entry in self.catalogs.items():
+            for member in entry.joint:
+                if member not in self.catalogs or self.catalogs[member].joint:
+                    raise ValueError(f"catalogs.{name}.joint: {member!r} is not the name of a single catalog")
+            if len(of_one_search := [member for member in entry.joint if member in vetted]) > 1:
+                raise ValueError(
+                    f"catalogs.{name}.joint: {' and '.join(of_one_search)} have the same stars, which would count twice"
+                )

@@ -19,10 +19,14 @@ PathText = Annotated[str, BeforeValidator(_as_text)]
 
 
 class TableFile(Section):
-    """A path under the data folder, and the file's own header for any of our columns."""
+    """A path under the data folder, and the file's own header for any of our columns.
+
+    `header` names the columns of a text file that has no header line.
+    """
 
     path: PathText
     columns: dict[str, str] = {}
+    header: tuple[str, ...] = ()
 
 
 File = Annotated[TableFile, shorthand("path")]

@@ -7,9 +7,10 @@ import pandas as pd
 import xarray as xr
 
 from clusterrates.arrays import Array
+from clusterrates.axes import Region
 from clusterrates.config.settings import Poisson
+from clusterrates.errors import InputError
 from clusterrates.inference.setup import FitSetup, with_margin
-from clusterrates.survey.axes import Region
 
 SOURCES = ("counting", "reliability", "vetting_fits", "radii")
 
@@ -17,10 +18,14 @@ SOURCES = ("counting", "reliability", "vetting_fits", "radii")
 def budget_setups(exact: FitSetup, settings: Poisson, coverage: Region) -> dict[str, FitSetup]:
     """The three fits that `error_budget` takes, in its order, by the source that each varies.
 
-    `exact` is the corrected fit with exact radii. All three count the same candidates, those within the margin.
+    `exact` is the corrected fit with no measurement errors. All three count the same candidates: those in the margin.
     """
-    margin = with_margin(exact, settings.radius_margin, coverage, None)
-    blurred = with_margin(exact, settings.radius_margin, coverage, settings.radius_errors)
+    errors = {axis: source for axis, source in settings.by_axis("_errors").items() if axis in exact.model.domain}
+    if not errors:
+        size = exact.model.axes[1]
+        raise InputError(f"poisson.error_budget needs the source of the errors on an axis. Set poisson.{size}_errors.")
+    margin = with_margin(exact, settings, errors, coverage, blurred=False)
+    blurred = with_margin(exact, settings, errors, coverage)
     return {
         "reliability": replace(margin, vary_vetting=False),
         "vetting_fits": replace(margin, weighting="weight"),
@@ -32,7 +37,8 @@ def error_budget(resampled: xr.Dataset, vetting_varied: xr.Dataset, blurred: xr.
     """Each source's share of the variance of each quantity (of its logarithm, if it is always positive).
 
     The three posteriors are of the same candidates: resampled by reliability; weighted by it, with a draw of V, E and
-    F in each chain; and resampled with radius errors. `radius_shift` is how far those move the median, in sigma.
+    F, or of the injections' error, in each chain; and resampled with measurement errors.
+    `radius_shift` is how far those move the median, in sigma.
     """
     rows = []
     for quantity in resampled:

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from clusterrates.axes import Region
 from clusterrates.errors import InputError
 from clusterrates.inference.observations import split_candidates
-from clusterrates.survey.axes import Region
 from clusterrates.survey.survey import Survey
 
 # estimator(candidates, completeness, rng) gives draws of each quantity.

@@ -1,7 +1,7 @@
 """A Fit: a model's posterior given a survey, which answers for any box after the fact."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -10,14 +10,17 @@ import pandas as pd
 import xarray as xr
 
 from clusterrates.arrays import Array
+from clusterrates.axes import Region, axis_named, checked_region, describe, overlap
 from clusterrates.constants import SOLAR_TEFF
 from clusterrates.display import Summarized
 from clusterrates.errors import InputError
+from clusterrates.inference.agreement import Agreement, agreement_table
+from clusterrates.inference.forecast import Forecast, make_forecast
+from clusterrates.inference.plots import plot_fit
 from clusterrates.inference.posterior import LEAST_WEIGHT, marks, vectors_of
 from clusterrates.inference.summaries import summarize
 from clusterrates.populations.base import RATE_UNIT, Population, Quantity
 from clusterrates.populations.quadrature import gauss_legendre
-from clusterrates.survey.axes import Region, axis_named, checked_region, describe
 from clusterrates.survey.survey import Survey
 
 if TYPE_CHECKING:
@@ -92,12 +95,47 @@ class Fit(Summarized):
         attrs = {"units": f"{RATE_UNIT} per ln {axis}"}
         return xr.DataArray((per_unit * x).reshape(-1, len(x)), coords, ("draw", axis), "distribution", attrs)
 
-    def plot(self) -> "Figure":
-        """A figure of the candidates over the completeness, and of the fitted distribution along each axis."""
-        from clusterrates.inference.plots import plot_fit
+    def thinned(self, draws: int) -> "Fit":
+        """The fit with about so many of its draws, taken evenly from every chain. It answers many questions faster."""
+        each = np.unique(
+            np.linspace(0, self.posterior.sizes["draw"] - 1, max(1, draws // self.posterior.sizes["chain"])).astype(int)
+        )
+        return replace(self, posterior=self.posterior.isel(draw=each))
 
+    def predict(self, survey: Survey, *, domain: Mapping[str, Any] | None = None, seed: int = 1) -> Forecast:
+        """What another survey would find of this population. Its own candidates, if it has any, are not used.
+
+        `domain` defaults to as much of the fit's as that survey covers. An axis that it leaves out keeps that default.
+        """
+        if not isinstance(survey, Survey):
+            raise InputError(f"expected a clusterrates.Survey, got {type(survey).__name__}")
+        for part in survey.parts.values():
+            part.source.check_axes(self.domain)
+        limits = checked_region(domain or {}, "domain")
+        self._star(limits)
+        region = overlap(
+            {**self.domain, **limits}, {axis: survey.coverage[axis] for axis in self.domain.keys() - limits.keys()}
+        )
+        if region is None:
+            raise InputError(f"The survey covers none of the fit's domain, {describe(self.domain)}. Give `domain`.")
+        marks = self._marks("count", Quantity(np.zeros(1), RATE_UNIT, region))
+        return make_forecast(self.model, vectors_of(self.posterior), survey, region, marks, seed)
+
+    def agreement(self, seed: int = 1) -> Agreement:
+        """Whether the surveys of a joint fit could be samples of one population, whatever its shape."""
+        if self.survey is None or len(self.survey.parts) < 2:
+            raise InputError("Agreement is between the surveys of a joint fit, and this fit has only one at hand.")
+        return Agreement(agreement_table(self.survey, self.domain, self.reliability, np.random.default_rng(seed)))
+
+    def plot(self) -> "Figure":
+        """A figure of the candidates over the completeness, and of the fitted distribution along each axis.
+
+        For a joint fit, a second row shows whether its surveys agree.
+        """
         distributions = [self.distribution(axis) for axis in self.domain]
-        return plot_fit(self.survey, distributions, self.reliability, self._title)
+        is_joint = self.survey is not None and len(self.survey.parts) > 1
+        agreement = self.agreement() if is_joint else None
+        return plot_fit(self.survey, distributions, self.reliability, self._title, agreement)
 
     def summary(self) -> tuple[str, pd.DataFrame]:
         """A title, and each quantity's median and 68% interval, or its 95% upper limit."""
@@ -116,7 +154,9 @@ class Fit(Summarized):
     @property
     def _title(self) -> str:
         correction = "with" if self.reliability else "without"
-        return f"{type(self.model).__name__} by {self.method}, {correction} reliability correction"
+        title = f"{type(self.model).__name__} by {self.method}"
+        needs_none = self.survey is not None and self.survey.is_all_planets
+        return title if needs_none else f"{title}, {correction} reliability correction"
 
     @property
     def _draw_coords(self) -> dict[str, Any]:

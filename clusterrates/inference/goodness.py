@@ -4,14 +4,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from clusterrates.arrays import cell_edges
+from clusterrates.inference.forecast import COUNT_BINS, expected_in_cells, in_bins
 from clusterrates.inference.likelihood import greatest_log_likelihood, log_likelihood
 from clusterrates.inference.observations import observe
 from clusterrates.inference.posterior import vectors_of
 from clusterrates.inference.setup import FitSetup
 from clusterrates.survey.survey import Survey
 
-_COUNT_BINS = 8
 _STARTS = 4
 
 
@@ -37,20 +36,17 @@ def information_criteria(survey: Survey, setup: FitSetup, posterior: xr.Dataset)
 def predicted_counts(survey: Survey, setup: FitSetup, posterior: xr.Dataset) -> pd.DataFrame:
     """Observed candidates, and the posterior's 16, 50 and 84% expected counts, in bins along each axis.
 
-    `setup` takes sizes as exact, so the prediction is not blurred by their errors.
+    `setup` takes measured values as exact, so the prediction is not blurred by their errors.
     """
     setup = setup.as_fitted(posterior)
     model = setup.model
     observed = observe(survey, setup)
-    density = model.on_grid(vectors_of(posterior, 200), observed.nodes)
-    cells = density.reshape(-1, *density.shape[2:]) * model.exposure(observed.nodes, observed.completeness)
+    cells = expected_in_cells(model, vectors_of(posterior, 200), observed.nodes, observed.completeness)
 
     tables = []
-    for position, axis in enumerate(model.domain):
-        along_axis = np.moveaxis(cells, position + 1, 1).reshape(len(cells), len(observed.nodes[axis]), -1).sum(axis=2)
-        running = np.cumulative_sum(along_axis, axis=1, include_initial=True)
-        edges = np.geomspace(*model.domain[axis], _COUNT_BINS + 1)
-        expected = np.diff([np.interp(edges, cell_edges(observed.nodes[axis]), draw) for draw in running])
+    for axis, limits in model.domain.items():
+        edges = np.geomspace(*limits, COUNT_BINS + 1)
+        expected = in_bins(cells, observed.nodes, axis, edges)
         lower, median, upper = np.quantile(expected, [0.16, 0.5, 0.84], axis=0)
         columns = {
             "axis": axis,

@@ -2,7 +2,7 @@
 
 from clusterrates.arrays import Array
 from clusterrates.inference.observations import Observations
-from clusterrates.populations.base import Population, weighted_log_sum
+from clusterrates.populations.base import Population
 from clusterrates.sampling.optimize import maximize
 from clusterrates.sampling.parameters import LogLikelihood, Prior
 
@@ -10,11 +10,11 @@ from clusterrates.sampling.parameters import LogLikelihood, Prior
 def log_likelihood(model: Population, observed: Observations, weights: Array) -> LogLikelihood:
     """ln L = Σ weight × ln λ - ∬ λ η, for weights of shape (data sets, planets)."""
     expected_count = model.expected_count(observed.nodes, observed.completeness)
-    if observed.blur is None:
+    if observed.blurs:
+        log_density_sum = model.blurred_log_sum(observed.planets, weights, observed.nodes, observed.blurs)
+    else:
         log_density_sum = model.log_density_sum(observed.planets, weights)
-        return lambda vectors: log_density_sum(vectors) - expected_count(vectors)
-    blurred_density = model.blurred_density(observed.planets, observed.nodes[model.axes[1]], observed.blur)
-    return lambda vectors: weighted_log_sum(blurred_density(vectors), weights) - expected_count(vectors)
+    return lambda vectors: log_density_sum(vectors) - expected_count(vectors)
 
 
 def peak(model: Population, observed: Observations) -> Array:

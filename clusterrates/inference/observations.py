@@ -1,5 +1,6 @@
 """What a population is fitted to: arrays of candidates and completeness, for one or many draws of the vetting fits."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,11 +8,12 @@ import pandas as pd
 from scipy.ndimage import map_coordinates
 
 from clusterrates.arrays import Array
+from clusterrates.axes import Points, Region, describe, in_region
+from clusterrates.completeness.grid import interpolate
 from clusterrates.errors import InputError
+from clusterrates.inference.measurement_errors import blurred, extended_to_true_values
 from clusterrates.inference.setup import FitSetup
-from clusterrates.inference.size_errors import blur_sizes
-from clusterrates.survey.axes import Points, Region, describe, in_region
-from clusterrates.survey.grid import interpolate
+from clusterrates.survey.joint import joined_completeness, joined_nodes, stacked
 from clusterrates.survey.survey import Survey
 
 # Completeness below this share of its greatest is rounding error.
@@ -26,8 +28,8 @@ class Observations:
     """`completeness` is η, shape (draws, *grid), and `weights` is each candidate's chance of counting, shape (draws,
     planets). One draw stands for all. `planets` holds the candidates' coordinates on the model's axes.
 
-    With size errors, `blur` (planets, size nodes) turns λ at the true sizes into each measured size's likelihood, and
-    η is the chance that a planet of a true size is found and measured inside the window.
+    For each axis with errors, `blurs` (planets, nodes) turns λ at the true values into each measured value's
+    likelihood. η is then the chance that a planet with these true values is found, and measured inside the window.
     """
 
     nodes: Points
@@ -35,36 +37,66 @@ class Observations:
     candidates: pd.DataFrame
     planets: Points
     weights: Array
-    blur: Array | None
+    blurs: dict[str, Array]
 
 
 def observe(survey: Survey, setup: FitSetup, draws: Array | None = None) -> Observations:
     """A tabulated survey's data under these draws of V, E and F, or under their point estimates."""
-    candidates, _ = split_candidates(survey, setup.grid.window)
-    nodes, completeness = refined(survey.nodes, survey.completeness_draws(draws), setup.refinement)
-    planets = {axis: candidates[axis].to_numpy(float) for axis in setup.model.axes}
+    window = setup.grid.window
+    parts = list(survey.parts.values())
+    counted = [_split_one(part, window)[0] for part in parts]
+    candidates = _together(counted, survey)
+    grids = [refined(part.nodes, part.completeness_draws(draws), setup.refinement) for part in parts]
+    nodes = joined_nodes([own_nodes for own_nodes, _ in grids])
+    completeness = [own for _, own in grids]
+
     weights = np.ones((1, len(candidates)))
     if setup.weighting != "none":
-        weights = survey.reliability_draws(candidates, draws)
-    blur = None
-    if setup.size_errors and len(candidates):
-        nodes, completeness, blur = blur_sizes(candidates, setup.grid.window, nodes, completeness, setup.size_errors)
-    return Observations(nodes, completeness, candidates, planets, weights, blur)
+        by_part = [part.reliability_draws(own, draws) for part, own in zip(parts, counted, strict=True)]
+        weights = np.hstack([np.broadcast_to(own, (max(map(len, by_part)), own.shape[1])) for own in by_part])
+
+    blurs = {}
+    if setup.errors and len(candidates):
+        nodes, completeness = extended_to_true_values(candidates, setup.errors, window, nodes, completeness)
+        measured = [
+            blurred(own, own if len(own) else candidates, setup.errors, window, nodes, own_completeness)
+            for own, own_completeness in zip(counted, completeness, strict=True)
+        ]
+        completeness = [own for own, _ in measured]
+        blurs = {axis: np.vstack([own[axis] for _, own in measured]) for axis in setup.errors}
+    planets = {axis: candidates[axis].to_numpy(float) for axis in setup.model.axes}
+    return Observations(nodes, joined_completeness(completeness), candidates, planets, weights, blurs)
 
 
 def split_candidates(survey: Survey, window: Region) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The candidates in the window that count, and those that do not because the completeness there is zero.
+    """The candidates in the window that count, and those that do not because their survey's completeness is zero.
 
     The likelihood expects nothing where nothing can be found, so a candidate there would only raise the rate.
     """
+    counted, unseen = zip(*(_split_one(part, window) for part in survey.parts.values()), strict=True)
+    return _together(counted, survey), _together(unseen, survey)
+
+
+def completeness_at(survey: Survey, points: Points | pd.DataFrame, draws: Array | None = None) -> Array:
+    """A tabulated survey's completeness at points on its two axes, summed over any groups: shape (draws, points)."""
+    completeness = survey.completeness_draws(draws)
+    completeness = completeness.sum(axis=tuple(range(3, completeness.ndim)))
+    axes = list(survey.nodes.items())[:2]
+    position = [np.interp(points[axis], nodes, np.arange(len(nodes))) for axis, nodes in axes]
+    return np.array([map_coordinates(own, position, order=1) for own in completeness])
+
+
+def _together(tables: Sequence[pd.DataFrame], survey: Survey) -> pd.DataFrame:
+    """The candidates of each of a survey's parts, as one table."""
+    return tables[0] if len(tables) == 1 else stacked(dict(zip(survey.parts, tables, strict=True)))
+
+
+def _split_one(survey: Survey, window: Region) -> tuple[pd.DataFrame, pd.DataFrame]:
     inside = survey.candidates[in_region(survey.candidates, window)]
-    completeness = survey.completeness_draws()[0]
-    completeness = completeness.sum(axis=tuple(range(2, completeness.ndim)))
-    if not completeness.any():
+    greatest = survey.completeness_draws().max()
+    if greatest == 0:
         raise InputError(f"The completeness is zero all over {describe(window)}. Choose a domain that was searched.")
-    nodes = survey.nodes
-    position = [np.interp(inside[axis], nodes[axis], np.arange(len(nodes[axis]))) for axis in window]
-    is_unseen = map_coordinates(completeness, position, order=1) <= _NEGLIGIBLE * completeness.max()
+    is_unseen = completeness_at(survey, inside)[0] <= _NEGLIGIBLE * greatest
     unseen = inside[is_unseen]
     if len(unseen) > max(_MOST_UNSEEN, _MOST_UNSEEN_SHARE * len(inside)):
         extent = {axis: (unseen[axis].min(), unseen[axis].max()) for axis in window}

@@ -29,11 +29,11 @@ class PoissonEngine(Engine):
 
     def batches(self, setup: FitSetup) -> int:
         """Resamples are sampled 50 at a time."""
-        return ceil(_settings(setup).resamples / RESAMPLES_A_BATCH)
+        return ceil(len(self.resamples(setup)) / RESAMPLES_A_BATCH)
 
     def resamples(self, setup: FitSetup) -> Array:
-        """Each chain is one resample."""
-        return np.arange(_settings(setup).resamples)
+        """Each chain is one resample. If all would be the same, one batch of chains samples that one posterior."""
+        return np.arange(RESAMPLES_A_BATCH if setup.is_exact else _settings(setup).resamples)
 
     def sample(self, survey: Survey, setup: FitSetup, batch: int, rng: np.random.Generator) -> xr.Dataset:
         """One batch's draws. Within a chain they are ordered by step, and then by walker."""
@@ -46,9 +46,9 @@ class PoissonEngine(Engine):
             weights = _kept(weights, rng)
 
         # Twice the target, in draws and in effective draws, leaves room for what thinning loses.
-        wanted_each = 2 * settings.effective_samples / settings.resamples
+        wanted_each = 2 * settings.effective_samples / len(self.resamples(setup))
         kept_steps = max(_FEWEST_KEPT_STEPS, ceil(wanted_each / WALKERS))
-        if observed.blur is None:
+        if not observed.blurs:
             count = kept_steps * WALKERS
             exact = model.exact_draws(observed.nodes, observed.completeness, observed.planets, weights, count, rng)
             if exact is not None:

@@ -8,12 +8,12 @@ import numpy as np
 import xarray as xr
 
 from clusterrates.arrays import Array
+from clusterrates.axes import Points, Region, describe, in_region, reaches_beyond
 from clusterrates.errors import InputError
 from clusterrates.inference.observations import observe
 from clusterrates.inference.prior_limits import is_cut
 from clusterrates.inference.setup import FitSetup
 from clusterrates.populations.base import RATE_UNIT, Population, Quantity
-from clusterrates.survey.axes import Points, Region, describe, in_region, reaches_beyond
 from clusterrates.survey.survey import Survey
 
 # Under half a candidate's weight, the data give only an upper limit.
@@ -26,9 +26,9 @@ def posterior_dataset(model: Population, vectors: Array, survey: Survey, setup: 
     Each has `units`, and 0 or 1 in `extrapolated`, `at_prior_limit` and `is_upper_limit`. A parameter has its `prior`.
     A bin has its limits in `bin`, and its number of `candidates`.
     """
-    observed = observe(survey, replace(setup, size_errors=None))
+    observed = observe(survey, replace(setup, errors={}))
     weights = observed.weights[0] * in_region(observed.candidates, model.domain).to_numpy()
-    covered = model.domain | survey.detections.attrs.get("stellar_ranges", {})
+    covered = survey.covered(model.domain)
     draws = model.named(vectors)
     cut = {parameter.name for parameter in model.parameters if is_cut(parameter, draws[parameter.name])}
     with np.errstate(all="ignore"):
@@ -36,7 +36,9 @@ def posterior_dataset(model: Population, vectors: Array, survey: Survey, setup: 
 
     variables = {}
     for name, quantity in quantities.items():
-        attrs = marks(name, quantity, covered, cut & model.parameters_in(quantity.region or {}), weights.sum())
+        is_derived = name not in draws or quantity.unit == RATE_UNIT
+        involved = model.parameters_in(quantity.region or {}) if is_derived else {name}
+        attrs = marks(name, quantity, covered, cut & involved, weights.sum())
         if quantity.region is not None and quantity.is_bin:
             is_inside = _in_bin(observed.planets, quantity.region, model.domain)
             attrs["bin"] = [limit for limits in quantity.region.values() for limit in limits]
@@ -47,7 +49,11 @@ def posterior_dataset(model: Population, vectors: Array, survey: Survey, setup: 
     posterior = xr.Dataset(
         variables,
         coords={"chain": np.arange(vectors.shape[0]), "draw": np.arange(vectors.shape[1]), **model.learned()},
-        attrs={"parameters": list(draws), "axes": list(model.domain), "summed_weight": float(weights.sum())},
+        attrs={
+            "parameters": [parameter.name for parameter in model.parameters],
+            "axes": list(model.domain),
+            "summed_weight": float(weights.sum()),
+        },
     )
     for axis, limits in covered.items():
         posterior.attrs[f"{axis}_covered"] = list(limits)

@@ -19,6 +19,7 @@ from clusterrates.sampling.parameters import Parameter
 # A limit cuts a posterior if more than this share of the draws lie in the outer part of the prior's range.
 _CUT_SHARE = 0.005
 _OUTER_PART = 0.05
+_OUTER_PART_OF_POSTERIOR = 0.08
 # A rate's posterior has a long tail, which a limit can cut far from its bulk.
 _OUTER_PART_OF_RATE = 0.6
 _GROWTH = 10
@@ -65,8 +66,15 @@ def _limits(parameter: Parameter) -> list[float]:
 
 def _presses_on(parameter: Parameter, side: int, draws: Array, outer_part: float) -> bool:
     limit = _limits(parameter)[side]
-    is_near = np.abs(draws - limit) < outer_part * (parameter.high - parameter.low)
-    return bool(limit != 0 and is_near.mean() > _CUT_SHARE)
+    if limit == 0:
+        return False
+    # A scale, such as the period of a break, may have a range of decades.
+    scaled = np.log if parameter.low > 0 else np.asarray
+    reach = outer_part * np.ptp(scaled(_limits(parameter)))
+    if draws.size > 1 and outer_part == _OUTER_PART:
+        # A posterior that is far narrower than its prior may lie in the outer part, and still be clear of the limit.
+        reach = min(reach, _OUTER_PART_OF_POSTERIOR * np.ptp(np.quantile(scaled(draws), [0.005, 0.995])))
+    return bool((np.abs(scaled(draws) - scaled(limit)) < reach).mean() > _CUT_SHARE)
 
 
 def _widened(parameter: Parameter, side: int) -> Parameter:

@@ -7,13 +7,13 @@ from typing import Literal
 import numpy as np
 import xarray as xr
 
-from clusterrates.config.settings import ABC, FitSettings, Poisson, SizeErrors
+from clusterrates.axes import USUAL_AXES, Region
+from clusterrates.completeness.grid import Grid, domain_grid, log_nodes
+from clusterrates.config.settings import ABC, ErrorSource, FitSettings, Poisson
 from clusterrates.constants import YEAR
 from clusterrates.errors import InputError
 from clusterrates.populations.base import Population
 from clusterrates.populations.registry import with_priors
-from clusterrates.survey.axes import Region
-from clusterrates.survey.grid import Grid, domain_grid, log_nodes
 
 # How candidates count: in full, kept at random by their reliability, or weighted by it.
 Weighting = Literal["none", "resample", "weight"]
@@ -24,8 +24,8 @@ PAPER_RATES: dict[str, Region] = {
     "zeta_earth": {"period": (0.8 * YEAR, 1.2 * YEAR), "radius": (0.8, 1.2)},
     "eta_earth_sag13": {"period": (237.0, 860.0), "radius": (0.5, 1.5)},
 }
-# Errors that arise in or after detection carry planets in from beyond the measured sizes, so completeness is needed
-# there: this factor beyond them if it is known, and at least the smaller one.
+# Errors that arise in or after detection carry planets in from beyond the measured values, so completeness is needed
+# there: this factor beyond them if it is known. With size it changes fast, and must be known to the smaller factor.
 _REACH = 2.5
 _LEAST_REACH = 1.6
 
@@ -34,8 +34,8 @@ _LEAST_REACH = 1.6
 class FitSetup:
     """A model, the grid that it is fitted on, and the engine with its settings.
 
-    `size_errors` is the source of the candidates' size errors, or None to take sizes as exact. `refinement` divides
-    each of the grid's steps, for a model that is finer than the grid.
+    `errors` gives the source of the candidates' errors on each axis that is not taken as exact. `is_exact` says that
+    every resample would be the same. `refinement` divides each of the grid's steps, for a model finer than the grid.
     """
 
     model: Population
@@ -44,8 +44,9 @@ class FitSetup:
     engine: Poisson | ABC
     weighting: Weighting
     vary_vetting: bool
-    size_errors: SizeErrors | None
+    errors: Mapping[str, ErrorSource]
     boxes: Mapping[str, Region]
+    is_exact: bool = False
     refinement: tuple[int, int] = (1, 1)
 
     def as_fitted(self, posterior: xr.Dataset) -> "FitSetup":
@@ -59,7 +60,7 @@ def make_setup(model: Population, settings: FitSettings, coverage: Region, metho
     if not settings.widen_priors:
         model = with_priors(model, {parameter.name: (parameter.low, parameter.high) for parameter in model.parameters})
     grid = domain_grid(model.domain, settings.domain, model.stellar_columns)
-    boxes = rate_boxes(settings)
+    boxes = rate_boxes(settings, model.domain)
     taken = {"F0", "Gamma_earth", *PAPER_RATES, *(parameter.name for parameter in model.parameters)}
     if clashing := settings.rates.keys() & taken:
         raise InputError(f"rates.{min(clashing)}: a parameter or built-in rate has that name. Choose another.")
@@ -69,38 +70,49 @@ def make_setup(model: Population, settings: FitSettings, coverage: Region, metho
         if model.stellar_columns:
             raise InputError("ABC cannot fit a model that depends on the stars. Use the Poisson method.")
         engine = settings.abc.model_copy(update={"score_cuts": ()})
-        return FitSetup(model, grid, method, engine, "weight" if reliability else "none", False, None, boxes)
+        return FitSetup(model, grid, method, engine, "weight" if reliability else "none", False, {}, boxes)
     if method != "poisson":
         raise InputError(f'expected the method "poisson" or "abc", got {method!r}')
     poisson = settings.poisson.model_copy(update={"error_budget": False, "bootstrap": 0})
     weighting: Weighting = "resample" if reliability else "none"
-    setup = FitSetup(model, grid, method, poisson, weighting, settings.vetting_uncertainty, None, boxes)
-    if poisson.radius_uncertainty:
-        return with_margin(setup, poisson.radius_margin, coverage, poisson.radius_errors)
-    return setup
+    setup = FitSetup(model, grid, method, poisson, weighting, settings.vetting_uncertainty, {}, boxes)
+    return with_margin(setup, poisson, poisson.errors, coverage) if poisson.errors else setup
 
 
-def with_margin(setup: FitSetup, margin: float, coverage: Region, size_errors: SizeErrors | None) -> FitSetup:
-    """The setup in which candidates count up to a fractional margin beyond the domain's sizes, with these errors."""
-    size = setup.model.axes[1]
-    smallest, largest = setup.model.domain[size]
-    least_known, most_known = coverage[size]
-    low = min(smallest, max(smallest / (1 + margin), least_known))
-    high = max(largest, min(largest * (1 + margin), most_known))
-    window = {**setup.grid.window, size: (low, high)}
-    # A star's error leaves detection as it was at the measured size, so it needs no completeness beyond the window.
-    if size_errors not in (None, "stellar"):
-        low = np.clip(least_known, low / _REACH, low / _LEAST_REACH)
-        high = np.clip(most_known, high * _LEAST_REACH, high * _REACH)
-    grouped = bool(setup.grid.stellar_columns)
-    nodes = {**setup.grid.nodes, size: log_nodes({**window, size: (low, high)}, grouped=grouped)[size]}
-    name = "margin" if (low, high) == window[size] else "blurred"
-    return replace(setup, grid=replace(setup.grid, name=name, window=window, nodes=nodes), size_errors=size_errors)
+def with_margin(
+    setup: FitSetup, settings: Poisson, errors: Mapping[str, ErrorSource], coverage: Region, *, blurred: bool = True
+) -> FitSetup:
+    """The setup in which candidates count up to a margin beyond the domain, on each axis that has errors.
+
+    Unless it is `blurred`, their values are still taken as exact.
+    """
+    window, spans = dict(setup.grid.window), {}
+    for axis, source in errors.items():
+        first, last = setup.model.domain[axis]
+        least_known, most_known = coverage[axis]
+        low = min(first, max(first / (1 + settings.margin(axis)), least_known))
+        high = max(last, min(last * (1 + settings.margin(axis)), most_known))
+        window[axis] = (low, high)
+        # A star's error leaves detection as it was at the measured value, and needs no completeness beyond the window.
+        if blurred and source != "stellar":
+            least_reach = _LEAST_REACH if axis == setup.model.axes[1] else 1
+            low = np.clip(least_known, low / _REACH, low / least_reach)
+            high = np.clip(most_known, high * least_reach, high * _REACH)
+        spans[axis] = (low, high)
+    wider = log_nodes(window | spans, grouped=bool(setup.grid.stellar_columns))
+    nodes = {axis: wider[axis] if axis in errors else own for axis, own in setup.grid.nodes.items()}
+    name = "margin" if window | spans == window else "blurred"
+    grid = replace(setup.grid, name=name, window=window, nodes=nodes)
+    return replace(setup, grid=grid, errors=dict(errors) if blurred else {})
 
 
-def rate_boxes(settings: FitSettings) -> dict[str, Region]:
-    """The boxes whose rates are reported: the paper's, and the user's."""
-    return PAPER_RATES | {name: box.model_dump() for name, box in settings.rates.items()}
+def rate_boxes(settings: FitSettings, domain: Region) -> dict[str, Region]:
+    """The boxes whose rates a fit over this domain reports: the paper's if it has their axes, and the user's."""
+    boxes = dict(PAPER_RATES) if tuple(domain) == USUAL_AXES else {}
+    for name, box in settings.rates.items():
+        if box.region.keys() <= domain.keys():
+            boxes[name] = {**domain, **box.region}
+    return boxes
 
 
 def fitted_model(model: Population, posterior: xr.Dataset) -> Population:

@@ -39,7 +39,7 @@ def fit_steps(survey: Step, setup: FitSetup, name: str, seed: int) -> Step:
 
 def prepare(survey: Survey, setup: FitSetup, rng: np.random.Generator) -> FitSetup:
     """The setup with its model informed by the data, and with priors and a grid that hold the posterior's peak."""
-    observed = observe(survey, replace(setup, size_errors=None))
+    observed = observe(survey, replace(setup, errors={}))
     resamples = ENGINES[setup.method].resamples(setup)
     draws = _DRAWS_OF_A_WEIGHTED_FIT if resamples is None else len(resamples)
     data = observed.nodes, observed.completeness[0], observed.planets, observed.weights[0]
@@ -86,7 +86,7 @@ def finish(survey: Survey, setup: FitSetup, *batches: xr.Dataset, rng: np.random
 def _revised(survey: Survey, setup: FitSetup, vectors: Array) -> FitSetup | None:
     """The setup with the grid, or failing that the priors, that these draws call for. None if it needs no change."""
     vectors = vectors.reshape(-1, vectors.shape[-1])
-    refinement = needed_refinement(survey, setup, vectors)
+    refinement = needed_refinement(survey, setup.model, vectors, setup.refinement)
     if refinement != setup.refinement:
         return replace(setup, refinement=refinement)
     parameters = revised_limits(setup.model.for_resamples(None), observe(survey, setup), vectors)

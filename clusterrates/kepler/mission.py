@@ -3,14 +3,15 @@
 from pathlib import Path
 
 import numpy as np
-from scipy.special import gammainc
 
 from clusterrates.arrays import Array
 from clusterrates.kepler.detection_tables import MES_GRID, read_detection_tables
 from clusterrates.tables.standard import CDPP, DURATIONS
+from clusterrates.transit import curves
 from clusterrates.transit.efficiency import Efficiency, EfficiencyCurve
 from clusterrates.transit.mission import Mission
 from clusterrates.transit.smearing import Smearing
+from clusterrates.transit.window import binomial_window
 
 MES_THRESHOLD = 7.1  # the least measured MES of an event
 FIRST_CADENCE = 131.5  # BKJD
@@ -39,13 +40,16 @@ def dr25(detection_tables: Path | None = None) -> Mission:
         fewest_transits=3,
         mes_correction=1.003,
         efficiency=efficiency,
+        duty_cycle=None,
+        limb_darkening=True,
+        window=binomial_window,
         smearing=Smearing("cdpp_slope_long", _SMEARING_SLOPES, smearing_shape),
     )
 
 
 def gamma_efficiency(mes: Array) -> Array:
     """The efficiency at an expected MES for FGK dwarfs, without vetting (Christiansen 2017, KSCI-19110)."""
-    return 0.940 * gammainc(30.87, mes / 0.271)
+    return curves.gamma(mes, plateau=0.940, shape=30.87, scale=0.271)
 
 
 def smearing_shape(cdpp_slope_long: Array) -> tuple[Array, Array]:

@@ -135,6 +135,7 @@ def _read(data: Path, file: TableFile, columns: tuple[Column, ...], optional: li
         data / file.path,
         schema,
         columns=file.columns,
+        header=file.header,
         aliases=STAR_SELECTION_ALIASES,
         optional=optional,
         check_ranges=False,

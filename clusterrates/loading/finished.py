@@ -1,31 +1,69 @@
-"""A catalog of any survey, given as candidates with reliabilities and a grid of summed completeness."""
+"""The catalogs of any survey, which come with their reliability and a search, and the joining of catalogs."""
+
+from collections.abc import Mapping
+
+import pandas as pd
 
 from clusterrates.config.settings import Config
+from clusterrates.config.table_file import TableFile
 from clusterrates.errors import InputError
 from clusterrates.loading.ledger import Ledger
-from clusterrates.survey.completeness import TabulatedCompleteness
+from clusterrates.loading.searched import Searched
+from clusterrates.missions.registry import build_mission
+from clusterrates.survey.reading import Tables, read_parts
+from clusterrates.survey.shared_stars import without_shared_stars
 from clusterrates.survey.survey import Survey
-from clusterrates.tables.candidates import read_candidates
-from clusterrates.tables.grids import read_grid
+from clusterrates.tables.given import Given
 
 
 def read_finished(name: str, config: Config, ledger: Ledger) -> Survey:
-    """The survey of a catalog that has `candidates` and `completeness`."""
-    listed, gridded = config.catalogs[name].candidates, config.catalogs[name].completeness
-    assert listed and gridded
-    for key in ("subsamples", "habitable_zone", "star_cuts"):
-        if getattr(config, key):
-            raise InputError(f"{key} needs each star, and catalogs.{name} has only a summed grid. Remove one of them.")
+    """The survey of a catalog that has `candidates`, on the stars that pass the config's cuts."""
+    entry = config.catalogs[name]
     if config.score_cuts != (0.0,):
-        raise InputError(
-            f"catalogs.{name} has one completeness grid, which a score cut would change. Remove score_cuts."
-        )
-    candidates = read_candidates(ledger.path(listed.path), listed.columns)
-    candidates = ledger.complete(candidates, ["period", "radius", "reliability"], listed.path)
-    grid = read_grid(ledger.path(gridded.path), candidates, gridded.columns)
-    return Survey.from_source(
-        candidates.sort_values("event_id", ignore_index=True),
-        TabulatedCompleteness(grid, gridded.path),
-        settings=config.fit_settings,
-        label=(name, 0.0),
+        raise InputError(f"catalogs.{name} has one completeness, which a score cut would change. Remove score_cuts.")
+    if config.habitable_zone:
+        raise InputError(f"habitable_zone needs each star's events, which catalogs.{name} lacks. Remove one of them.")
+
+    def given(file: TableFile | None) -> Given | None:
+        return Given(ledger.path(file.path), file.path, file.columns, file.header) if file else None
+
+    # If the config has a transit search of its own, inputs.stars are that one's.
+    stars = entry.stars or (None if config.vetted_catalogs else config.inputs.stars)
+    mission = build_mission(entry.mission, f"catalogs.{name}.mission") if entry.mission else None
+    tables = Tables(
+        given(entry.candidates),
+        given(stars),
+        given(entry.completeness),
+        entry.star_count,
+        given(entry.injections),
+        mission,
     )
+    candidates, source, star_table = read_parts(tables, list(config.domain.region), ledger.keep)
+    candidates = candidates.sort_values("event_id", ignore_index=True)
+    survey = Survey.from_source(candidates, source, star_table, settings=config.fit_settings, label=(name, 0.0))
+
+    for key in ("subsamples", "star_cuts"):
+        if getattr(config, key) and not source.has_each_star:
+            raise InputError(f"{key} needs each star, and catalogs.{name} has only a summed grid. Remove one of them.")
+    return survey.select(**config.star_cuts) if config.star_cuts else survey
+
+
+def joint_parts(
+    name: str, config: Config, finished: Mapping[str, Survey], searched: Searched | None, ledger: Ledger
+) -> dict[str, Survey]:
+    """The surveys that a catalog joins, with no star in two of them.
+
+    One that is still to be vetted has its stars already, and for candidates every event that may become one.
+    """
+    parts = {}
+    for member in config.catalogs[name].joint:
+        if member in finished:
+            parts[member] = finished[member]
+        else:
+            assert searched
+            parts[member] = Survey.from_source(searched.signals, searched.completeness, searched.stars.table)
+
+    def note(loser: str, keeper: str, ids: pd.Index) -> None:
+        ledger.note(f"catalogs.{name}", f"stars of {loser} that count in {keeper}", ids.to_frame())
+
+    return without_shared_stars(parts, config.domain.region, note)

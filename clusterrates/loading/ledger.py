@@ -46,6 +46,7 @@ class Ledger:
             self.path(file.path),
             schema,
             columns=file.columns,
+            header=file.header,
             aliases=ALIASES.get(schema.name),
             extra=extra,
             spell_ids=padded_event_ids,

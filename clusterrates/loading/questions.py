@@ -74,7 +74,7 @@ def _zone_questions(config: Config) -> list[Question]:
     assert zone
     model = model_named(config, HABITABLE_ZONE)
     changes = {
-        "poisson": settings.poisson.model_copy(update={"radius_uncertainty": False}),
+        "poisson": settings.poisson.without_errors(),
         "abc": settings.abc.model_copy(update={"score_cuts": ()}),
     }
     own = settings.model_copy(update=changes)

@@ -7,18 +7,20 @@ from pathlib import Path
 
 import pandas as pd
 
-from clusterrates.config.settings import Config, Domain, StarSelection
+from clusterrates.completeness.grid import domain_grid
+from clusterrates.config.domain import Domain
+from clusterrates.config.settings import Config, StarSelection
 from clusterrates.errors import InputError
 from clusterrates.inference.estimators import Estimator
 from clusterrates.kepler import paper
 from clusterrates.kepler.downloads import fetch_inputs
 from clusterrates.kepler.noise_cache import prepare_noise
 from clusterrates.kepler.thresholds import NAMED_THRESHOLDS, threshold_set
-from clusterrates.loading.finished import read_finished
+from clusterrates.loading.finished import joint_parts, read_finished
 from clusterrates.loading.ledger import Ledger
 from clusterrates.loading.questions import Question, make_questions
 from clusterrates.loading.searched import Searched, read_searched
-from clusterrates.survey.grid import domain_grid
+from clusterrates.survey.joint import JointSurvey
 from clusterrates.survey.survey import Survey
 from clusterrates.tables.standard import RATES
 from clusterrates.user_code import load_callable
@@ -26,15 +28,26 @@ from clusterrates.user_code import load_callable
 
 @dataclass(frozen=True)
 class RunInputs:
-    """Each catalog is either `finished`, and so a Survey already, or is made from what was `searched`."""
+    """A catalog is `finished`, and so a Survey already; or is made from what was `searched`; or is one of the `joints`.
+
+    A joint catalog has its parts by name.
+    """
 
     config: Config
     questions: list[Question]
     estimators: dict[str, Estimator]
     searched: Searched | None
     finished: dict[str, Survey]
+    joints: dict[str, dict[str, Survey]]
     published: pd.DataFrame | None
     ledger: Ledger
+
+    def ready_survey(self, catalog: str) -> Survey | None:
+        """A catalog's survey, if none of it is still to be vetted."""
+        parts = self.joints.get(catalog)
+        if parts and parts.keys() <= self.finished.keys():
+            return JointSurvey(parts)
+        return self.finished.get(catalog)
 
 
 def read_inputs(config: Config, data: str | PathLike[str], *, quiet: bool = False, download: bool = True) -> RunInputs:
@@ -54,12 +67,17 @@ def read_inputs(config: Config, data: str | PathLike[str], *, quiet: bool = Fals
     finished = {
         name: read_finished(name, config, ledger) for name, entry in config.catalogs.items() if entry.candidates
     }
-    vetted = [name for name in config.catalogs if name not in finished]
+    vetted = config.vetted_catalogs
     if config.sweep and not vetted:
         raise InputError("sweep needs stars and Robovetter metrics, and every catalog is a finished one. Remove it.")
     noise = partial(prepare_noise, config=config, data=ledger.folder, quiet=quiet, download=download)
     searched = read_searched(config, vetted, questions, ledger, noise) if vetted else None
-    return RunInputs(config, questions, estimators, searched, finished, _published(config, ledger), ledger)
+    joints = {
+        name: joint_parts(name, config, finished, searched, ledger)
+        for name, entry in config.catalogs.items()
+        if entry.joint
+    }
+    return RunInputs(config, questions, estimators, searched, finished, joints, _published(config, ledger), ledger)
 
 
 def _published(config: Config, ledger: Ledger) -> pd.DataFrame | None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from clusterrates.completeness.grid import domain_grid
 from clusterrates.config.settings import Config
 from clusterrates.errors import InputError
 from clusterrates.kepler import banned, detection_tables
@@ -19,7 +20,6 @@ from clusterrates.loading.questions import Question
 from clusterrates.loading.signals import make_signals
 from clusterrates.loading.stars import PrepareNoise, StarSample, read_stars, sample_stars
 from clusterrates.loading.vetting_ranges import vetting_ranges
-from clusterrates.survey.grid import domain_grid
 from clusterrates.transit.completeness import TransitCompleteness
 from clusterrates.transit.mission import Mission
 from clusterrates.vetting.paper import COMPLETENESS_CELLS

@@ -3,16 +3,16 @@
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import xarray as xr
 
 from clusterrates.arrays import Array, trapezoid_weights
+from clusterrates.axes import Points, Region
 from clusterrates.constants import YEAR
 from clusterrates.populations.quadrature import integrate
 from clusterrates.sampling.parameters import Parameter
-from clusterrates.survey.axes import Points, Region
 
 # Parameter values by name. All have one shape, which broadcasts against the coordinates.
 Theta = Mapping[str, Array]
@@ -33,6 +33,13 @@ class Quantity:
     is_bin: bool = False
 
 
+class Spread(NamedTuple):
+    """The `values` (planets or 1, n) that each planet may truly have on one axis, and their `weights` (planets, n)."""
+
+    values: Array
+    weights: Array
+
+
 class Population:
     """The rate density λ: planets per star, per unit of each axis, such as d²f / (dP dr).
 
@@ -45,6 +52,8 @@ class Population:
     stellar_columns: ClassVar[tuple[str, ...]] = ()
     # Bin edges by axis, for a model that ABC must compare with the candidates by its counts in bins.
     edges: dict[str, Array] | None = None
+    # Values that `density` gets among the parameters, and that are not fitted.
+    fixed: Mapping[str, float] = {}
 
     def __init__(self, domain: Region) -> None:
         self.domain = dict(domain)
@@ -62,6 +71,12 @@ class Population:
         """A copy whose parameters have other limits or starts."""
         model = copy(self)
         model.parameters = tuple(parameters)
+        return model
+
+    def with_fixed(self, values: Mapping[str, float]) -> Self:
+        """A copy in which these parameters are held at these values."""
+        model = self.with_parameters([parameter for parameter in self.parameters if parameter.name not in values])
+        model.fixed = {**self.fixed, **values}
         return model
 
     # What is reported
@@ -100,7 +115,8 @@ class Population:
     def named(self, vectors: Array, trailing: int = 0) -> Theta:
         """Vectors by parameter name, each with `trailing` more axes to broadcast along."""
         shape = vectors.shape[:-1] + (1,) * trailing
-        return {parameter.name: vectors[..., index].reshape(shape) for index, parameter in enumerate(self.parameters)}
+        theta = {parameter.name: vectors[..., index].reshape(shape) for index, parameter in enumerate(self.parameters)}
+        return theta | {name: np.full(shape, value) for name, value in self.fixed.items()}
 
     def at_points(self, vectors: Array, points: Mapping[str, Any]) -> Array:
         """The density at coordinates that broadcast together, shape (*vectors.shape[:-1], *their shape)."""
@@ -149,14 +165,16 @@ class Population:
         """Σ weight × ln λ over the planets, for weights of shape (data sets, planets)."""
         return lambda vectors: weighted_log_sum(self.at_points(vectors, planets), weights)
 
-    def blurred_density(self, planets: Points, size_nodes: Array, blur: Array) -> OfVectors:
-        """Each planet's sum of blur × λ over its true size, for blur of shape (planets, size nodes)."""
-        points = {axis: values[:, None] for axis, values in planets.items()} | {self.axes[1]: size_nodes}
+    def blurred_log_sum(self, planets: Points, weights: Array, nodes: Points, blurs: Mapping[str, Array]) -> OfVectors:
+        """Σ weight × ln Σ blur × λ, where `blurs` (planets, nodes) spread the planets along the axes with errors."""
+        orbit, size = (spread(axis, planets, nodes, blurs) for axis in self.domain)
+        points = {axis: values[:, None, None] for axis, values in planets.items()}
+        points |= dict(zip(self.domain, (orbit.values[:, :, None], size.values[:, None, :]), strict=True))
 
-        def blurred(vectors: Array) -> Array:
-            return np.array([np.einsum("wps,ps->wp", self.at_points(walkers, points), blur) for walkers in vectors])
+        def of_one_data_set(walkers: Array) -> Array:
+            return (orbit.weights[:, None, :] @ self.at_points(walkers, points) @ size.weights[:, :, None])[..., 0, 0]
 
-        return blurred
+        return lambda vectors: weighted_log_sum(np.array([of_one_data_set(walkers) for walkers in vectors]), weights)
 
     def exact_draws(
         self, nodes: Points, completeness: Array, planets: Points, weights: Array, count: int, rng: np.random.Generator
@@ -183,6 +201,13 @@ class Population:
     def restored(self, posterior: xr.Dataset) -> Self:
         """The informed model again, from the posterior that kept what it had learned."""
         return self
+
+
+def spread(axis: str, planets: Points, nodes: Points, blurs: Mapping[str, Array]) -> Spread:
+    """An axis's nodes with its blur or, if it has none, each planet's one measured value."""
+    if axis in blurs:
+        return Spread(nodes[axis][None], blurs[axis])
+    return Spread(planets[axis][:, None], np.ones((len(planets[axis]), 1)))
 
 
 def weighted_log_sum(values: Array, weights: Array) -> Array:

@@ -10,13 +10,13 @@ import xarray as xr
 from scipy.special import gammainc, gammaincinv
 
 from clusterrates.arrays import Array, cell_edges
+from clusterrates.axes import Points, Region
 from clusterrates.errors import InputError
-from clusterrates.populations.base import RATE_UNIT, OfVectors, Population, Quantity, weighted_log_sum
+from clusterrates.populations.base import RATE_UNIT, OfVectors, Population, Quantity, spread, weighted_log_sum
 from clusterrates.populations.quadrature import gauss_legendre
 from clusterrates.populations.separable import HIGHEST_RATE
 from clusterrates.populations.smooth import fit_surface, knot_weights, make_knots
 from clusterrates.sampling.parameters import Parameter, Prior
-from clusterrates.survey.axes import Points, Region
 
 _DEFAULT_BINS = 3
 
@@ -35,9 +35,10 @@ class Binned(Population):
 
     edges: dict[str, Array]
 
-    def __init__(self, domain: Region, **edges: Sequence[float]) -> None:
-        """`AXIS_edges` run from one end of the domain to the other."""
+    def __init__(self, domain: Region, flat: bool = False, **edges: Sequence[float]) -> None:
+        """`AXIS_edges` run from one end of the domain to the other. If `flat`, s is not fitted."""
         super().__init__(domain)
+        self.flat = flat
         self.edges = {}
         for axis, limits in self.domain.items():
             given = edges.pop(f"{axis}_edges", np.geomspace(*limits, _DEFAULT_BINS + 1))
@@ -116,25 +117,24 @@ class Binned(Population):
         within_bins = (weights * np.log(self._unit_density(planets))).sum(axis=-1, keepdims=True)
         return lambda vectors: weighted_log_sum(vectors, counts) + within_bins
 
-    def blurred_density(self, planets: Points, size_nodes: Array, blur: Array) -> OfVectors:
-        """Linear in the rates of the bins along each planet's true size."""
-        orbit, size = self.axes
-        # Averaged over the cell of each node, so that bin edges need not lie on the grid.
-        in_size_bins = self._overlap(size, size_nodes) / np.diff(cell_edges(size_nodes))[:, None]
-        orbit_weights = knot_weights(self.knots[0], planets[orbit])
-        size_weights = knot_weights(self.knots[1], size_nodes)
-        by_size_bin = np.array(
-            [(np.exp(orbit_weights @ own @ size_weights.T) * blur) @ in_size_bins for own in self.log_shape]
+    def blurred_log_sum(self, planets: Points, weights: Array, nodes: Points, blurs: Mapping[str, Array]) -> OfVectors:
+        """Linear in the rates of the bins that each planet's true values may lie in."""
+        at_knots, in_bins = [], []
+        for axis, knots in zip(self.axes, self.knots, strict=True):
+            values, shares = spread(axis, planets, nodes, blurs)
+            at_knots.append(knot_weights(knots, values))
+            if axis in blurs:
+                # Averaged over the cell of each node, so that bin edges need not lie on the grid.
+                per_unit = self._overlap(axis, nodes[axis]) / np.diff(cell_edges(nodes[axis]))[:, None]
+            else:
+                per_unit = np.eye(len(self.edges[axis]) - 1)[self._bin_along(axis, values)] / values[..., None]
+            in_bins.append(shares[..., None] * per_unit)
+        # Shape (data sets, planets, orbit bins, size bins).
+        by_bin = np.array(
+            [in_bins[0].mT @ np.exp(at_knots[0] @ own @ at_knots[1].mT) @ in_bins[1] for own in self.log_shape]
         )
-        orbit_bin = self._bin_along(orbit, planets[orbit])
-        whole_bins = self._shape_in_bins(self.domain).reshape(-1, *self.shape)[:, orbit_bin]
-        per_rate = by_size_bin / whole_bins / planets[orbit][:, None]
-
-        def density(vectors: Array) -> Array:
-            rates = vectors.reshape(*vectors.shape[:2], *self.shape)[:, :, orbit_bin]
-            return (rates * per_rate[:, None]).sum(axis=-1)
-
-        return density
+        per_rate = by_bin.reshape(*by_bin.shape[:2], -1) / self._shape_in_bins(self.domain)[:, None]
+        return lambda vectors: weighted_log_sum(vectors @ per_rate.mT, weights)
 
     def exact_draws(
         self, nodes: Points, completeness: Array, planets: Points, weights: Array, count: int, rng: np.random.Generator
@@ -152,6 +152,8 @@ class Binned(Population):
         self, nodes: Points, completeness: Array, planets: Points, weights: Array, draws: int, rng: np.random.Generator
     ) -> Self:
         """The model with draws of the shape, from a smooth surface through the candidates."""
+        if self.flat:
+            return self._with_shape(np.repeat(self.log_shape[:1], draws, axis=0), 0.0)
         surface = fit_surface(self.domain, nodes, completeness, planets, weights, draws, rng)
         return self._with_shape(surface.draws, surface.degrees_of_freedom)
 

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from clusterrates.arrays import Array
+from clusterrates.axes import Region
 from clusterrates.config.settings import HabitableZone
 from clusterrates.constants import SOLAR_TEFF
 from clusterrates.errors import InputError
 from clusterrates.populations.base import RATE_UNIT, Quantity, Theta
 from clusterrates.populations.separable import Separable
 from clusterrates.populations.shapes import Power, Shape
-from clusterrates.survey.axes import Region
 
 # Kopparapu et al. 2014, for one Earth mass: polynomials in teff - 5780 K, for the outer and then the inner edge.
 _EDGES = {

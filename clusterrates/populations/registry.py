@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from clusterrates.axes import Region
 from clusterrates.config.settings import Model
 from clusterrates.errors import InputError
 from clusterrates.populations import separable
-from clusterrates.populations.base import Population
+from clusterrates.populations.base import RATE_UNIT, Population
 from clusterrates.populations.binned import Binned
 from clusterrates.populations.habitable_zone import HabitableZonePowerLaw
 from clusterrates.sampling.parameters import Prior
-from clusterrates.survey.axes import Region
 from clusterrates.user_code import load_callable
 
 MODELS: dict[str, type[Population]] = {
@@ -21,6 +21,7 @@ MODELS: dict[str, type[Population]] = {
     "broken_power_law": separable.BrokenPowerLaw,
     "broken_in_period": separable.BrokenInPeriod,
     "broken_in_radius": separable.BrokenInRadius,
+    "turnover": separable.PowerLawWithTurnover,
     "radius_valley": separable.RadiusValley,
     "bins": Binned,
     "habitable_zone": HabitableZonePowerLaw,
@@ -31,7 +32,7 @@ _TRIAL_VECTORS = 256
 def build_model(entry: Model, domain: Region, key: str = "model") -> Population:
     """The model of an entry under [models], on this domain. `key` names the entry in an error."""
     kind = _model_class(entry.kind, key)
-    options = entry.model_dump(exclude={"kind", "priors"}, exclude_none=True)
+    options = entry.model_dump(exclude={"kind", "priors", "fixed"}, exclude_none=True)
     try:
         inspect.signature(kind).bind(domain, **options)
     except TypeError as error:
@@ -40,8 +41,8 @@ def build_model(entry: Model, domain: Region, key: str = "model") -> Population:
         model = kind(domain, **options)
     except InputError as error:
         raise InputError(f"{key}: {error}") from None
-    _check_names(model, entry.priors, key)
-    model = with_priors(model, entry.priors)
+    _check_names(model, entry, key)
+    model = with_priors(model, entry.priors).with_fixed(entry.fixed)
     if kind not in MODELS.values():
         _check_density(model, key)
     return model
@@ -67,15 +68,19 @@ def _model_class(kind: object, key: str) -> type[Population]:
     return loaded
 
 
-def _check_names(model: Population, priors: Mapping[str, object], key: str) -> None:
+def _check_names(model: Population, entry: Model, key: str) -> None:
     names = [parameter.name for parameter in model.parameters]
     are_distinct = len(set(names)) == len(names)
     if not (names and are_distinct and all(name.isidentifier() for name in names)):
         raise InputError(f"{key}: expected parameters with distinct names such as `slope`, got {names}.")
-    if unknown := priors.keys() - set(names):
-        raise InputError(
-            f"{key}.priors.{min(unknown)}: the model's parameters are {', '.join(names)}. Use one of them."
-        )
+    for section, given in (("priors", entry.priors), ("fixed", entry.fixed)):
+        if unknown := given.keys() - set(names):
+            raise InputError(
+                f"{key}.{section}.{min(unknown)}: the model's parameters are {', '.join(names)}. Use one of them."
+            )
+    rates = [parameter.name for parameter in model.parameters if parameter.unit == RATE_UNIT]
+    if unfit := entry.fixed.keys() & (rates if len(entry.fixed) < len(names) else names):
+        raise InputError(f"{key}.fixed.{min(unfit)}: a model's rates are what is fitted. Leave that one free.")
 
 
 def _check_density(model: Population, key: str) -> None:

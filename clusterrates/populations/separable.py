@@ -6,10 +6,11 @@ from math import prod
 import numpy as np
 
 from clusterrates.arrays import Array
+from clusterrates.axes import Points, Region
+from clusterrates.errors import InputError
 from clusterrates.populations.base import RATE_UNIT, OfVectors, Population, Theta
-from clusterrates.populations.shapes import BrokenPower, Power, Shape, TwoPeaks
+from clusterrates.populations.shapes import BrokenPower, Power, Shape, Turnover, TwoPeaks
 from clusterrates.sampling.parameters import Parameter
-from clusterrates.survey.axes import Points, Region
 
 # No rate that a survey can measure comes near this many planets a star.
 HIGHEST_RATE = 1e6
@@ -63,7 +64,14 @@ class Separable(Population):
 
     def log_density_sum(self, planets: Points, weights: Array) -> OfVectors:
         """One sum for each shape."""
-        log_sums = [self.shapes[axis].log_sum(planets[axis], weights) for axis in self.axes]
+        return self.blurred_log_sum(planets, weights, {}, {})
+
+    def blurred_log_sum(self, planets: Points, weights: Array, nodes: Points, blurs: Mapping[str, Array]) -> OfVectors:
+        """Each shape is blurred by itself."""
+        log_sums = [
+            shape.blurred_log_sum(nodes[axis], blurs[axis], weights) if axis in blurs else shape.log_sum(planets[axis], weights)
+            for axis, shape in self.shapes.items()
+        ]
         count = weights.sum(axis=1, keepdims=True)
 
         def total(vectors: Array) -> Array:
@@ -71,18 +79,6 @@ class Separable(Population):
             return count * np.log(self.amplitude(theta)[..., 0]) + sum(log_sum(theta) for log_sum in log_sums)
 
         return total
-
-    def blurred_density(self, planets: Points, size_nodes: Array, blur: Array) -> OfVectors:
-        """Only the size's shape is blurred."""
-        size = self.axes[1]
-
-        def density(vectors: Array) -> Array:
-            theta = self.named(vectors, 1)
-            along_size = self.amplitude(theta) * self.shapes[size].value(theta, size_nodes)
-            exact = (self.shapes[axis].value(theta, planets[axis]) for axis in self.axes if axis != size)
-            return prod(exact, start=along_size @ blur.T)
-
-        return density
 
     def _shapes_integral(self, theta: Theta, region: Region) -> Array:
         return np.asarray(prod(self.shapes[axis].integral(theta, *region[axis]) for axis in self.domain))
@@ -129,9 +125,19 @@ class BrokenPowerLaw(Separable):
         }
 
 
+class PowerLawWithTurnover(Separable):
+    """A power law that falls away towards small orbits (Howard et al. 2012; Fulton et al. 2021)."""
+
+    def make_shapes(self, orbit: str, size: str) -> dict[str, Shape]:
+        """A plain power law in size, and one with a turnover in the orbit."""
+        return {size: _ALPHA, orbit: Turnover("beta", "gamma", f"{orbit}_turnover", orbit)}
+
+
 class RadiusValley(Separable):
     """Two peaks in radius with a valley between them, times a power law in period."""
 
     def make_shapes(self, orbit: str, size: str) -> dict[str, Shape]:
         """Two log-normal peaks in size, and a power law in the orbit."""
+        if size != "radius":
+            raise InputError(f"The radius valley needs the axis radius, and the domain has {size}.")
         return {size: TwoPeaks(), orbit: _BETA}

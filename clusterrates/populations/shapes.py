@@ -8,9 +8,11 @@ import numpy as np
 from scipy.special import exprel, ndtr
 
 from clusterrates.arrays import Array
+from clusterrates.axes import axis_named
 from clusterrates.populations.base import Theta, weighted_log_sum
 from clusterrates.sampling.parameters import Parameter
-from clusterrates.survey.axes import axis_named
+
+_UNIT_NODES, _UNIT_WEIGHTS = np.polynomial.legendre.leggauss(16)
 
 
 class Shape(ABC):
@@ -31,6 +33,17 @@ class Shape(ABC):
     def log_sum(self, x: Array, weights: Array) -> Callable[[Theta], Array]:
         """A function from parameters (data sets, walkers, 1) to Σ weight × ln value(x), for weights (data sets, n)."""
         return lambda theta: weighted_log_sum(self.value(theta, x), weights)
+
+    def blurred_log_sum(self, nodes: Array, blur: Array, weights: Array) -> Callable[[Theta], Array]:
+        """As `log_sum`, for planets that `blur` (n, nodes) spreads over these nodes."""
+
+        def total(theta: Theta) -> Array:
+            values = self.value(theta, nodes)
+            # As one large matrix product, which is several times as fast as one for each data set.
+            blurred = values.reshape(-1, len(nodes)) @ blur.T
+            return weighted_log_sum(blurred.reshape(*values.shape[:-1], len(blur)), weights)
+
+        return total
 
 
 def exponent(name: str, start: float) -> Parameter:
@@ -100,8 +113,62 @@ class BrokenPower(Shape):
         split = np.clip(knee, low, high) / knee
         return knee * (power_integral(below, low / knee, split) + power_integral(above, split, high / knee))
 
+    def log_sum(self, x: Array, weights: Array) -> Callable[[Theta], Array]:
+        """The planets enter only through running sums of their weights, and of weight × ln x, from the largest down."""
+        order = np.argsort(x)
+        log_x = np.log(x[order])
+        terms = np.array([weights[:, order], weights[:, order] * log_x])
+        counts, sums = np.cumulative_sum(terms[..., ::-1], axis=-1, include_initial=True)[..., ::-1]
+        data_set = np.arange(len(weights))[:, None]
+
+        def total(theta: Theta) -> Array:
+            below, above, knee = (values[..., 0] for values in self._unpack(theta))
+            log_knee = np.log(knee)
+            first_above = np.searchsorted(log_x, log_knee)
+            distance_of_all = sums[:, :1] - counts[:, :1] * log_knee
+            distance_above = sums[data_set, first_above] - counts[data_set, first_above] * log_knee
+            return below * distance_of_all + (above - below) * distance_above
+
+        return total
+
     def _unpack(self, theta: Theta) -> tuple[Array, Array, Array]:
         return theta[f"{self.name}_1"], theta[f"{self.name}_2"], theta[f"{self.axis}_break"]
+
+
+@dataclass(frozen=True)
+class Turnover(Shape):
+    """x**slope × (1 − exp(−(x / knee)**sharpness)). The fields name those three parameters, and the axis."""
+
+    slope: str
+    sharpness: str
+    knee: str
+    axis: str
+
+    def parameters(self, low: float, high: float) -> tuple[Parameter, ...]:
+        """The exponent far above the knee; the knee; and by how much the exponent is greater far below it."""
+        # A knee at the far end leaves the slope with no data, so it goes there only if the data ask.
+        start, last = low * (high / low) ** np.array([0.45, 0.85])
+        return (
+            exponent(self.slope, -1.0),
+            Parameter(self.knee, low, last, start, axis_named(self.axis).unit, widest=(low, high)),
+            Parameter(self.sharpness, 0, 8, 2.0, widest=(0, 40)),
+        )
+
+    def value(self, theta: Theta, x: Array) -> Array:
+        """Equal to 1 − 1 / e at the knee."""
+        distance = np.log(x) - np.log(theta[self.knee])
+        return np.exp(theta[self.slope] * distance) * -np.expm1(-np.exp(theta[self.sharpness] * distance))
+
+    def integral(self, theta: Theta, low: float | Array, high: float | Array) -> Array:
+        """By Gauss-Legendre rules in ln x on either side of the knee, since their nodes crowd towards it."""
+        by_node = {name: theta[name][..., None] for name in (self.slope, self.sharpness, self.knee)}
+        split = np.clip(theta[self.knee], low, high)
+        total = np.zeros(split.shape)
+        for start, end in ((low, split), (split, high)):
+            span = np.log(end / start)
+            x = np.asarray(start)[..., None] * np.exp(span[..., None] * (_UNIT_NODES + 1) / 2)
+            total += span / 2 * ((self.value(by_node, x) * x) @ _UNIT_WEIGHTS)
+        return total
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve, solve_triangular
 
 from clusterrates.arrays import Array, cell_edges
-from clusterrates.survey.axes import Points, Region
+from clusterrates.axes import Points, Region
 
 # For the orbit and then the size axis, in their logarithms.
 _KNOT_SPACINGS = (0.35, 0.12)

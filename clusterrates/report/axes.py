@@ -1,9 +1,9 @@
-"""A survey's axes and regions in the report's words. Their names and units are those of `survey.axes`."""
+"""A survey's axes and regions in the report's words. Their names and units are those of `clusterrates.axes`."""
 
 from collections.abc import Mapping, Sequence
 
+from clusterrates.axes import axis_named
 from clusterrates.report import text
-from clusterrates.survey.axes import axis_named
 
 # A range for each axis: first the orbit's, then the size's. A record has lists where a survey has tuples.
 Region = Mapping[str, Sequence[float]]

@@ -61,6 +61,11 @@ class Omitted:
     what: str
     why: str
 
+    @property
+    def is_the_papers(self) -> bool:
+        """Whether it goes by the paper's numbers."""
+        return self.what.startswith(("Figure", "Table"))
+
 
 @dataclass(frozen=True)
 class Paragraph:

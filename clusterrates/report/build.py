@@ -26,7 +26,7 @@ def figure_jobs(results: Results) -> list[Callable[[], "Drawing"]]:
     digest, sections = _contents(results)
     styles = catalog_styles(digest.labels)
     figures = [block for section in sections for block in section.blocks if isinstance(block, Figure)]
-    return [partial(render, figure.name, figure.draw, styles, digest.caveat) for figure in figures]
+    return [partial(render, figure.name, figure.draw, styles, digest.caveat, digest.corrections) for figure in figures]
 
 
 def files(results: Results, drawn: list["Drawing"]) -> dict[str, bytes]:

@@ -28,7 +28,9 @@ def summary(results: Results) -> str:
         lines.append("SIMULATED survey: these are not measurements of the sky.")
     if "left_out" in tables:
         lines += ["\nRows left out", tables["left_out"].drop(columns="examples").to_string(index=False)]
-    lines += _calibration(tables) if results.is_calibration else _candidates(results) + _rates(results)
+    lines += (
+        _calibration(tables) if results.is_calibration else _candidates(results) + _agreement(results) + _rates(results)
+    )
     return "\n".join(lines)
 
 
@@ -71,8 +73,19 @@ def _candidates(results: Results) -> list[str]:
     return lines
 
 
+def _agreement(results: Results) -> list[str]:
+    if "agreement" not in results.tables:
+        return []
+    # It needs the likelihood's modules, which a run with nothing to do would otherwise not import.
+    from clusterrates.inference.agreement import Agreement
+
+    joint = results.tables["agreement"].groupby("catalog", sort=False)
+    return [f"\n{catalog}: {Agreement(rows).verdict}." for catalog, rows in joint]
+
+
 def _rates(results: Results) -> list[str]:
-    main = select(results.estimates, model=[results.main_model, ""], sample=ALL_STARS)
+    corrections = text.ONE_FIT if results.is_all_planets else text.CORRECTIONS
+    main = select(results.estimates, model=[results.main_model, ""], sample=ALL_STARS, reliability=list(corrections))
     index = ["quantity", "score_cut"]
     lines = []
     for (method, corrected), rows in main.groupby(["method", "reliability"], sort=False):
@@ -82,7 +95,7 @@ def _rates(results: Results) -> list[str]:
             table["max separation"] = separations.set_index(index)["max_separation"].map(_two_decimals)
         if rows["truth"].notna().any():
             table["truth"] = rows.groupby(index)["truth"].first().map(text.significant).map(text.as_typed)
-        lines += [f"\n{method}, {text.CORRECTIONS[corrected].lower()}", table.fillna("-").to_string()]
+        lines += [f"\n{method}, {corrections[corrected].lower()}", table.fillna("-").to_string()]
     if main["is_upper_limit"].any():
         lines.append("\n< marks a 95% upper limit: under half a candidate stands behind that rate.")
     # The legend also names the marked quantities of the fits that only the files hold.

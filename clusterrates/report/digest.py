@@ -32,6 +32,8 @@ class Digest:
         self.reference = self.catalogs[0]
         self.cut = self.config.score_cuts[0]
         self.model = results.main_model
+        # The headings of the fits to show. Where every reliability is 1, the two are one.
+        self.corrections = text.ONE_FIT if results.is_all_planets else text.CORRECTIONS
         self.notes = method_notes.BY_FORMAT[results.format]
 
     @cached_property
@@ -53,6 +55,21 @@ class Digest:
         )
 
     @property
+    def at_cut(self) -> str:
+        """The first score cut, to follow a noun. Only a catalog that is vetted here can have one."""
+        return f" with {text.score_cut(self.cut)}" if self.config.vetted_catalogs else ""
+
+    @property
+    def cut_note(self) -> str:
+        """`at_cut` as a sentence of its own."""
+        return f"With {text.score_cut(self.cut)}." if self.at_cut else ""
+
+    @property
+    def subsample_note(self) -> str:
+        """How any subsamples of a catalog that is vetted here get their reliability."""
+        return self.notes.subsamples if self.config.subsamples and self.config.vetted_catalogs else ""
+
+    @property
     def derived(self) -> list[str]:
         """The rates that mean the same for every model that gives them."""
         return ["F0", "Gamma_earth", *self.record["boxes"]]
@@ -60,7 +77,7 @@ class Digest:
     @cached_property
     def rates(self) -> pd.DataFrame:
         """`Results.estimates`, where a derived rate has its true value whichever model or estimator gave it."""
-        rates = self.results.estimates
+        rates = select(self.results.estimates, reliability=list(self.corrections)).reset_index(drop=True)
         on_the_domain = [*self.config.models, ""]
         truths = {
             (row["sample"], row["quantity"]): row["truth"]

@@ -63,7 +63,7 @@ def estimates_table(
     last_columns = [column for column, wanted in is_wanted.items() if wanted]
     rows = []
     for corrected, lines in _lines(rates, keys).items():
-        rows.append(Row([text.CORRECTIONS[corrected]], "heading"))
+        rows.append(Row([digest.corrections[corrected]], "heading"))
         for by_catalog in lines.values():
             rows += _rows(digest, by_catalog, keys, last_columns, paired)
 

@@ -2,13 +2,14 @@
 
 from importlib import import_module
 
-from clusterrates.report.blocks import Section
+from clusterrates.report.blocks import Omitted, Section
 from clusterrates.report.digest import Digest
 
 # Each title's file has `blocks(digest)`, which yields what stands under it, or nothing.
 _RUN = {
     "Failures": "failures",
     "The answer": "answer",
+    "Joint fits": "joint",
     "Rates": "rates",
     "Rates by ABC": "abc_rates",
     "Catalogs": "catalogs",
@@ -35,6 +36,9 @@ def outline(digest: Digest) -> list[Section]:
     sections = []
     for title, file in files.items():
         blocks = list(import_module(f"{__package__}.sections.{file}").blocks(digest))
+        if not digest.config.vetted_catalogs:
+            # Another survey's reader does not look for the numbered tables and figures of Bryson et al. 2020.
+            blocks = [block for block in blocks if not (isinstance(block, Omitted) and block.is_the_papers)]
         if blocks:
             sections.append(Section(title, blocks))
     return sections

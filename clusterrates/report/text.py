@@ -8,6 +8,7 @@ from clusterrates.report.blocks import Estimate
 
 ABSENT = "–"
 CORRECTIONS = {False: "Without reliability correction", True: "With reliability correction"}
+ONE_FIT = {True: "With every candidate a planet"}
 METHODS = {"poisson": "Poisson", "abc": "ABC"}
 # Beyond these, a number is written with a power of ten.
 _MOST_DECIMALS = 6
@@ -78,7 +79,7 @@ def _with_power_of_ten(value: float, digits: int) -> str:
 
 def span(limits: Sequence[float]) -> str:
     """A range, such as "0.75–2.5"."""
-    return f"{limits[0]:.4g}–{limits[1]:.4g}"
+    return "–".join(f"{float(f'{limit:.4g}'):g}" for limit in limits)
 
 
 def score_cut(cut: float) -> str:

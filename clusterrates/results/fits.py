@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from clusterrates.completeness.tabulated import TabulatedCompleteness
 from clusterrates.errors import InputError
 from clusterrates.inference.fit import Fit
 from clusterrates.inference.posterior import vectors_of
@@ -13,7 +14,6 @@ from clusterrates.loading.questions import model_named
 from clusterrates.populations.base import Population
 from clusterrates.populations.registry import MODELS
 from clusterrates.results.stored import Entry, StoredRun
-from clusterrates.survey.completeness import TabulatedCompleteness
 from clusterrates.survey.survey import Survey
 
 _CHECKED_DRAWS = 8

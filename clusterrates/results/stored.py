@@ -49,6 +49,12 @@ class StoredRun:
         return migration.comparable_values(self.record) if self.format == 1 else self.record["published"]
 
     @property
+    def is_all_planets(self) -> bool:
+        """Whether every reliability of every catalog is 1, so that each was fitted only once."""
+        finished = self.record.get("finished_surveys", {}).values()
+        return bool(finished) and not self.config.vetted_catalogs and all(own["all_planets"] for own in finished)
+
+    @property
     def failures(self) -> list[Entry]:
         """The results that were wanted and could not be made."""
         return self.record.get("failures", [])

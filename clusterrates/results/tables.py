@@ -2,16 +2,16 @@
 
 import pandas as pd
 
+from clusterrates.axes import in_region
 from clusterrates.results.calibration import calibration_tables
 from clusterrates.results.estimates import CASE, ESTIMATE
 from clusterrates.results.rate_tables import rate_tables
 from clusterrates.results.stored import StoredRun
-from clusterrates.survey.axes import in_region
 from clusterrates.vetting.surfaces import parameter_table
 
 # Scripts can rely on these, even when a run gives them no rows.
 _KEPT_WHEN_EMPTY = ("rates", "separations", "candidates", "vetting_fits")
-_AS_STORED = ("predicted_counts", "sweep_thresholds", "star_noise")
+_AS_STORED = ("predicted_counts", "agreement", "sweep_thresholds", "star_noise")
 _LEFT_OUT = ["table", "reason", "rows", "examples"]
 _CANDIDATE_NAMES = {"mes": "MES", "false_alarm_reliability": "R_FA", "fpp": "FPP", "fpp_filled": "FPP_filled"}
 
@@ -57,7 +57,9 @@ def _candidates(run: StoredRun) -> pd.DataFrame:
         *(*CASE, "event_id", "star_id", "name", "score", orbit, size, f"{size}_plus", f"{size}_minus"),
         *("MES", "R_FA", "FPP", "reliability", "FPP_filled"),
     ]
-    table = run.stacked("candidates").rename(columns=_CANDIDATE_NAMES).reindex(columns=columns)
+    stored = run.stacked("candidates").rename(columns=_CANDIDATE_NAMES)
+    only_if_known = [column for column in (f"{orbit}_plus", f"{orbit}_minus", "survey") if column in stored]
+    table = stored.reindex(columns=[*columns, *only_if_known])
     table["R_FA_extrapolated"] = False
     for catalog, ranges in run.record["vetting_ranges"].items():
         outside = ~table["period"].between(*ranges["false_alarm_periods"])

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from clusterrates.arrays import Array
+from clusterrates.axes import Region
 from clusterrates.populations.base import RATE_UNIT, Population
-from clusterrates.survey.axes import Region
 from clusterrates.transit.geometry import instellation
 
 # The model holds this factor beyond the domain's radii, so that planets scatter in as they scatter out.

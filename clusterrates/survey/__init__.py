@@ -1,1 +1,1 @@
-"""A Survey: candidates with their reliability, and completeness on named axes."""
+"""A Survey: candidates with their reliability and a source of completeness, alone or joined with others."""

@@ -1,9 +1,11 @@
 """A survey: what was found, how far each find can be trusted, and what could have been found."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -11,27 +13,41 @@ import pandas as pd
 import xarray as xr
 
 from clusterrates.arrays import Array
-from clusterrates.config.settings import ALL_STARS, Domain, FitSettings
+from clusterrates.axes import USUAL_AXES, Points, Region, describe, in_region, overlap
+from clusterrates.completeness import detections as summed
+from clusterrates.completeness.grid import Grid, domain_grid
+from clusterrates.completeness.source import CompletenessSource
+from clusterrates.completeness.tabulated import TabulatedCompleteness
+from clusterrates.config.domain import Domain
+from clusterrates.config.settings import ALL_STARS, FitSettings
 from clusterrates.display import Summarized
 from clusterrates.errors import InputError
+from clusterrates.missions.registry import build_mission
 from clusterrates.steps import Step, evaluate
-from clusterrates.survey.axes import Points, Region, describe, in_region
-from clusterrates.survey.completeness import CompletenessSource, TabulatedCompleteness
-from clusterrates.survey.grid import Grid, domain_grid
-from clusterrates.tables.candidates import read_candidates
+from clusterrates.survey.axis_choice import checked_axes, shared_axes
+from clusterrates.survey.reading import Tables, read_parts
 from clusterrates.tables.cuts import passes
-from clusterrates.tables.grids import read_grid
-from clusterrates.tables.stars import read_star_properties
+from clusterrates.tables.given import Given
+from clusterrates.tables.stars import ids_as_text
 from clusterrates.vetting.fitted import Vetting
 
 
 class Survey(Summarized):
     """Planet candidates with their reliability, and the completeness of the search that found them.
 
-    `candidates` has one row each, with `period` (d), `radius` (Earth radii) and `reliability` (0 to 1). It is a
-    DataFrame, an astropy Table or a path. `completeness` is a DataArray over `period` and `radius`, or a path: the
-    chance that a planet transits, is detected and passes vetting, summed over the stars. If it has a dimension
-    `star_id` too, it is each star's own chance, and a table of `stars` lets `select` choose among them.
+    Each table is a DataFrame, an astropy Table, a path, or a mapping with `path` and `columns` as in a config.
+
+    Args:
+        candidates: A row each, with the two axes (such as `period` and `radius`), `reliability` (0 to 1) unless all
+            are planets, and their `star_id` if stars are to be selected. None for a search that is only planned.
+        completeness: A DataArray over the two axes, or a table: the chance of finding a planet, summed over the stars.
+            With a dimension `star_id` it is each star's own chance, and with `star_count` their mean.
+        stars: A row each, with `star_id` and any properties.
+        injections: In place of `completeness`, a row for each injected planet: `star_id`, the axes and `recovered`.
+        mission: In place of `completeness`, a transit search of the `stars`: a name such as "k2", a mapping as in a
+            config, or a Mission.
+        star_count: How many stars a mean completeness is the mean of.
+        axes: The two axes, if the tables leave doubt.
     """
 
     candidates: pd.DataFrame
@@ -46,23 +62,49 @@ class Survey(Summarized):
     # Rows of the input tables that were left out: the table, the reason, how many, and a few of their ids.
     left_out: Sequence[tuple[str, str, int, str]] = ()
 
-    def __init__(self, candidates: Any, completeness: Any, stars: Any = None) -> None:
-        self.candidates = _complete_rows(read_candidates(candidates))
-        self.stars = None if stars is None else read_star_properties(stars)
-        self.source = TabulatedCompleteness(read_grid(completeness, self.candidates))
+    def __init__(
+        self,
+        candidates: Any = None,
+        completeness: Any = None,
+        stars: Any = None,
+        *,
+        injections: Any = None,
+        mission: Any = None,
+        star_count: int | None = None,
+        axes: Sequence[str] | None = None,
+    ) -> None:
+        if sum(search is not None for search in (completeness, injections, mission)) != 1:
+            raise InputError("A Survey needs one of completeness, injections and mission.")
+        if star_count is not None and not (isinstance(star_count, Integral) and star_count > 0):
+            raise InputError(f"expected a whole number above 0 for star_count, got {star_count!r}")
+        if star_count is not None and completeness is None:
+            raise InputError("star_count is for a completeness grid that is a mean over the stars. Remove it.")
+        tables = Tables(
+            Given.of(candidates, "candidates"),
+            Given.of(stars, "stars"),
+            Given.of(completeness, "completeness"),
+            star_count,
+            Given.of(injections, "injections"),
+            None if mission is None else build_mission(mission),
+        )
+        search = tables.completeness or tables.injections
+        if axes is not None:
+            axes = checked_axes(axes)
+        else:
+            axes = shared_axes(tables.candidates, search) if search else USUAL_AXES
+        self.candidates, self.source, self.stars = read_parts(tables, axes, _keep_with_a_warning)
+        self.source.check_axes(dict.fromkeys(axes[:2], (0, np.inf)))
         self.vetting = None
-        self.settings = FitSettings(domain=Domain.model_construct(None, **self.source.coverage))
+        self.settings = FitSettings(domain=Domain.of({axis: self.source.extent[axis] for axis in axes[:2]}))
         self.label = ()
-        if "star_id" in self.source.table.dims:
-            self.stars = _searched_stars(self.source.table["star_id"].to_numpy(), self.stars, self.candidates)
 
     @classmethod
     def from_source(
         cls,
         candidates: pd.DataFrame,
         source: CompletenessSource,
-        *,
         stars: pd.DataFrame | None = None,
+        *,
         vetting: Vetting | None = None,
         settings: FitSettings | None = None,
         label: tuple[str | float, ...] = (),
@@ -79,16 +121,38 @@ class Survey(Summarized):
 
     @property
     def domain(self) -> Region:
-        """The region that is fitted unless another is asked for: the config's, or else the whole grid."""
+        """The region that is fitted unless another is asked for: the config's, or else all that was searched."""
         return self.settings.domain.region
+
+    @property
+    def coverage(self) -> Region:
+        """Where completeness is known, on each axis that it can be had on."""
+        return self.source.coverage
 
     @cached_property
     def completeness(self) -> xr.DataArray:
         """The chance of finding a planet, summed over the stars, on its own grid or else one over `domain`."""
-        if self.stars is None:
+        if not self.source.has_each_star:
             return self.summed_completeness()
         (tabulated,) = evaluate([self.tabulate(domain_grid(self.domain, self.settings.domain))])
         return tabulated.summed_completeness()
+
+    @property
+    def parts(self) -> Mapping[str, "Survey"]:
+        """The single surveys that this one joins, by name. Unless it is a joint one, that is only itself."""
+        return {"": self}
+
+    @property
+    def is_all_planets(self) -> bool:
+        """Whether every reliability is 1, so that the correction changes nothing."""
+        return all(part.vetting is None and part.candidates["reliability"].eq(1).all() for part in self.parts.values())
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether every resample would be the same: all candidates are planets, and completeness has no error."""
+        return self.is_all_planets and not any(part.source.has_sampling_error for part in self.parts.values())
+
+    # Other surveys made from this one
 
     def select(self, **cuts: Any) -> Self:
         """The survey of the stars with low <= value < high, as in `select(teff=(3900, 5300))`.
@@ -97,17 +161,26 @@ class Survey(Summarized):
         """
         if self.stars is None:
             raise InputError("This survey has no table of stars to select from. Give `stars`, and a grid for each.")
-        stars = self.stars[passes(self.stars, cuts, "select")].reset_index(drop=True)
-        if stars.empty:
+        is_chosen = passes(self.stars, cuts, "select")
+        if not is_chosen.any():
             raise InputError(f"select: no star has {cuts}. Widen the cuts.")
+        return self.of_stars(is_chosen.to_numpy())
+
+    def of_stars(self, is_chosen: Array) -> Self:
+        """The survey of those rows of `stars` that are chosen."""
+        assert self.stars is not None
+        stars = self.stars[is_chosen].reset_index(drop=True)
         source = self.source.of_stars(stars["star_id"])
         return self._replace(stars=stars, source=source).with_hosts(stars["star_id"].to_numpy())
 
     def with_hosts(self, star_ids: Array) -> Self:
         """The survey with only these stars' candidates and false alarms. Its completeness is left as it is."""
+        if self.candidates.empty and self.vetting is None:
+            return self
         if "star_id" not in self.candidates:
             raise InputError("The candidates have no column star_id, so stars cannot be selected. Add it.")
-        candidates = self.candidates[self.candidates["star_id"].isin(star_ids)].reset_index(drop=True)
+        is_hosted = ids_as_text(self.candidates["star_id"]).isin(ids_as_text(pd.Index(star_ids)))
+        candidates = self.candidates[is_hosted].reset_index(drop=True)
         if self.vetting is None:
             return self._replace(candidates=candidates)
         vetting = self.vetting.of_stars(star_ids)
@@ -126,8 +199,14 @@ class Survey(Summarized):
         """The survey with draws of any vetting parameters that were given, from their stated errors."""
         return self._replace(vetting=self.vetting and self.vetting.with_stated_errors(rng))
 
+    # From any survey to one that is tabulated on the grid of a fit
+
     def check_covers(self, domain: Region) -> None:
-        """Raise InputError if the vetting fits do not reach over a domain."""
+        """Raise InputError if the candidates, the completeness or the vetting fits do not reach over a domain."""
+        self.source.check_covers(domain)
+        for axis in domain:
+            if axis not in self.candidates or self.candidates[axis].hasnans:
+                raise InputError(f"The fit needs every candidate's {axis}. Add the values, or remove those rows.")
         if self.vetting is not None:
             periods = self.source.periods(self.stars, domain_grid(domain, self.settings.domain))
             self.vetting.check_covers(periods, domain["radius"])
@@ -137,50 +216,52 @@ class Survey(Summarized):
         detections = self.source.detections(self.stars, grid)
         return Step("survey", tabulated_survey, self.candidates, detections, self.vetting, stored=False)
 
+    def tabulate_partly(self, grid: Grid) -> Step:
+        """As `tabulate`, for a survey that may cover only a part of the window. It finds nothing in the rest."""
+        limits = summed.limits_inside(self.coverage, grid.window)
+        if not limits:
+            return self.tabulate(grid)
+        searched = overlap(grid.window, limits)
+        assert searched
+        clipped = {axis: np.clip(nodes, *limits.get(axis, (0, np.inf))) for axis, nodes in grid.nodes.items()}
+        detections = self.source.detections(self.stars, replace(grid, window=searched, nodes=clipped))
+        inside = Step("searched part", summed.zero_outside, detections, dict(grid.nodes), limits, stored=False)
+        candidates = self.candidates[in_region(self.candidates, limits)].reset_index(drop=True)
+        return Step("survey", tabulated_survey, candidates, inside, self.vetting, stored=False)
+
+    # A tabulated survey
+
     @property
     def detections(self) -> xr.DataArray:
-        """The sum over stars of a tabulated survey, before vetting."""
+        """The sum over stars, before vetting."""
         assert isinstance(self.source, TabulatedCompleteness)
         return self.source.table
 
     @property
     def nodes(self) -> Points:
-        """The coordinates of a tabulated survey's two axes, and then of its groups of stars."""
-        axes = {str(name): self.detections[name].to_numpy() for name in self.detections.dims[:2]}
-        return axes | _stellar_values(self.detections)[0]
+        """The coordinates of the two axes, and then the values of any stellar columns in each group of stars."""
+        return summed.nodes_of(self.detections)
+
+    def covered(self, domain: Region) -> Region:
+        """The part of a domain that was searched, and the range of each stellar column."""
+        attrs = self.detections.attrs
+        return {**(overlap(domain, attrs.get("searched", {})) or domain), **attrs.get("stellar_ranges", {})}
 
     def completeness_draws(self, draws: Array | None = None) -> Array:
-        """A tabulated survey's completeness, shape (draws, orbit, size[, group]), under these draws of V.
+        """Completeness, shape (draws, orbit, size[, group]), under these draws of V or of its own sampling error.
 
-        With no draws, or no vetting, the first axis has length 1.
+        With no draws, or nothing to draw, the first axis has length 1.
         """
-        return self._point_completeness if draws is None else self._vetted_detections(draws)
+        return self._point_completeness if draws is None else summed.completeness(self.detections, self.vetting, draws)
 
     @cached_property
     def _point_completeness(self) -> Array:
-        return self._vetted_detections(None)
-
-    def _vetted_detections(self, draws: Array | None) -> Array:
-        detections = self.detections
-        if self.vetting is None:
-            return _merged_groups(detections.to_numpy()[None], detections)
-        # On a grid of instellation, the period at which V applies also depends on the group of stars.
-        period = detections["period"].variable
-        if "group" in detections.dims:
-            period = period.set_dims({name: detections.sizes[name] for name in (detections.dims[0], "group")})
-        passing = self.vetting.completeness(period.to_numpy()[..., None], detections["mes"].to_numpy(), draws)
-        by_size = detections.transpose(*period.dims, "mes", detections.dims[1]).to_numpy()
-        # The sum over MES, as one matrix product (draws × MES) (MES × size) for each period.
-        summed = np.moveaxis(passing, 0, -2) @ by_size
-        return _merged_groups(np.moveaxis(summed, (-2, -1), (0, 2)), detections)
+        return summed.completeness(self.detections, self.vetting, None)
 
     def summed_completeness(self) -> xr.DataArray:
-        """A tabulated survey's completeness at the point estimate of V, in stars."""
-        grid = self.detections
+        """The point estimate of completeness, in stars."""
         values = self.completeness_draws()[0]
-        dims = grid.dims[: values.ndim]
-        coords = {name: (grid[name].dims, nodes, grid[name].attrs) for name, nodes in self.nodes.items()}
-        return xr.DataArray(values, coords, dims, "summed_completeness", {"units": "stars"})
+        return summed.labelled(values, self.nodes)
 
     def reliability_draws(self, candidates: pd.DataFrame, draws: Array | None = None) -> Array:
         """These candidates' reliability, shape (draws or 1, candidates), under these draws of E and F."""
@@ -200,7 +281,8 @@ class Survey(Summarized):
             "Domain": describe(self.domain),
             "Candidates in the domain": f"{len(inside):,}",
             "Their summed reliability": f"{inside['reliability'].sum():,.1f}",
-            "Completeness and reliability": "as given" if self.vetting is None else "from the fits of V, E and F",
+            "Completeness": self.source.name,
+            "Reliability": "as given" if self.vetting is None else "from the fits of E and F",
         }
         if self.left_out:
             facts["Input rows left out"] = f"{sum(row[2] for row in self.left_out):,} (see left_out)"
@@ -217,60 +299,19 @@ class Survey(Summarized):
 
 def tabulated_survey(
     candidates: pd.DataFrame,
-    summed: xr.Dataset,
+    total: xr.Dataset,
     vetting: Vetting | None,
     sample: str = ALL_STARS,
     star_ids: Array | None = None,
 ) -> Survey:
     """The survey of a sum over stars. One sum may hold several samples; `star_ids` lists a subsample's stars."""
-    detections = summed["detections"]
-    if "sample" in detections.dims:
-        position = detections["sample"].to_numpy().tolist().index(sample)
-        detections = detections.isel(sample=position, drop=True)
-        ranges = detections.attrs.get("stellar_ranges", {})
-        detections = detections.assign_attrs(stellar_ranges={name: ends[position] for name, ends in ranges.items()})
+    detections = summed.of_sample(total["detections"], sample)
     survey = Survey.from_source(candidates, TabulatedCompleteness(detections), vetting=vetting)
     return survey if star_ids is None else survey.with_hosts(star_ids)
 
 
-def _stellar_values(detections: xr.DataArray) -> tuple[dict[str, Array], Array]:
-    """The distinct stellar values of the groups of stars, by column, and each group's position among them."""
-    columns = [str(name) for name, values in detections.coords.items() if values.dims == ("group",)]
-    by_group = np.reshape([detections[name] for name in columns], (len(columns), detections.sizes.get("group", 1)))
-    distinct, position = np.unique(by_group, axis=1, return_inverse=True)
-    return dict(zip(columns, distinct, strict=True)), position
-
-
-def _merged_groups(completeness: Array, detections: xr.DataArray) -> Array:
-    """Completeness (draws, orbit, size[, group]) with groups of the same stellar values added up."""
-    if "group" not in detections.dims:
-        return np.ascontiguousarray(completeness)
-    values, position = _stellar_values(detections)
-    merged = completeness @ (position[:, None] == np.unique(position)).astype(float)
-    return merged if values else merged[..., 0]
-
-
-def _complete_rows(candidates: pd.DataFrame) -> pd.DataFrame:
-    blank = candidates[["period", "radius", "reliability"]].isna().any(axis=1)
-    if blank.any():
-        examples = ", ".join(map(str, candidates.loc[blank, "event_id"][:3]))
-        message = f"{blank.sum()} candidates lack a period, radius or reliability, and are left out: {examples}"
-        warnings.warn(message, stacklevel=3)
-    return candidates[~blank].reset_index(drop=True)
-
-
-def _searched_stars(gridded: Array, stars: pd.DataFrame | None, candidates: pd.DataFrame) -> pd.DataFrame:
-    """The stars that have a grid. A star or host with none would be counted in one place and not in the other."""
-    if stars is None:
-        stars = pd.DataFrame({"star_id": gridded})
-    if mismatched := set(gridded) ^ set(stars["star_id"]):
-        raise InputError(
-            f"{len(mismatched):,} star ids, such as {min(mismatched, key=str)}, are in only one of the grid and the "
-            "table of stars. Give both for the same stars."
-        )
-    if strangers := set(candidates.get("star_id", ())) - set(gridded):
-        raise InputError(
-            f"{len(strangers):,} candidates' hosts, such as {min(strangers, key=str)}, have no grid. Add those stars, "
-            "or remove their candidates."
-        )
-    return stars
+def _keep_with_a_warning(table: pd.DataFrame, wanted: pd.Series, name: str, reason: str) -> pd.DataFrame:
+    if not wanted.all():
+        examples = ", ".join(map(str, table[~wanted].iloc[:3, 0]))
+        warnings.warn(f"{name}: {(~wanted).sum()} rows are left out ({reason}), such as {examples}", stacklevel=5)
+    return table[wanted].reset_index(drop=True)

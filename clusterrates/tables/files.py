@@ -15,7 +15,7 @@ from typing import Any
 from clusterrates.errors import InputError
 
 MAX_BYTES = 1_000_000_000
-MAX_ROWS = 5_000_000
+MAX_ROWS = 10_000_000
 MAX_COLUMNS = 2000
 ZIP = b"PK\x03\x04"
 

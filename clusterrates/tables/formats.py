@@ -43,6 +43,8 @@ def read_tables(path: Path, content: bytes, wanted: Wanted) -> list[RawTable]:
     )
     for kind, matches, read in readers:
         if matches:
+            if wanted.header:
+                raise InputError(f"{path} names its own columns. Remove `header`, and rename them with `columns`.")
             with files.reading(path, kind), files.only_truncation_warnings():
                 return list(read(path, content))
     if re.match(r"(?i)<(!doctype|html|head|body|\?xml)", start):

@@ -27,10 +27,14 @@ class RawTable:
 
 @dataclass(frozen=True)
 class Wanted:
-    """The kind of each column that is looked for, by the spelling of its header, and whether the rest are kept too."""
+    """The kind of each column that is looked for, by the spelling of its header, and whether the rest are kept too.
+
+    `header` names the columns of a text file that has no header line.
+    """
 
     kinds: Mapping[str, Kind]
     others: bool = False
+    header: tuple[str, ...] = ()
 
     def is_number(self, header: str) -> bool:
         """Whether a column is looked for, and holds numbers."""

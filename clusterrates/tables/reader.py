@@ -26,6 +26,7 @@ def read_table(
     schema: Schema,
     *,
     columns: Mapping[str, str] | None = None,
+    header: Sequence[str] = (),
     aliases: Aliases | None = None,
     extra: Iterable[str] = (),
     optional: Iterable[str] = (),
@@ -33,47 +34,53 @@ def read_table(
     check_ranges: bool = True,
     spell_ids: SpellIds | None = None,
     name: str = "",
+    declared_units: dict[str, str] | None = None,
 ) -> pd.DataFrame:
     """A new table of the schema's columns that the source has, under our names and in our units. Blanks are NaN.
 
     `columns` maps our names to the source's headers and wins; `aliases` are other known spellings of our names.
     `extra` columns are needed too, and `optional` ones are taken if they are there. With `keep_others`, so is every
     other column. `spell_ids` gives a mission's own spelling of its ids, before repeats are looked for. `name` is what
-    messages call the source.
+    messages call the source, and `header` names the columns of a text file that has none.
+
+    `declared_units` is filled with the unit that the source states for each of our numbers, where it states one.
     """
     name = name or source_name(source, schema.name)
     columns = columns or {}
     aliases = aliases or {}
     wanted = {column.name: column for column in schema.columns}
     extra = list(extra)
-    for header in (*extra, *optional):
-        wanted.setdefault(header, Column(header, "any", required=False))
-    wanted |= {header: replace(wanted[header], required=True) for header in extra}
+    for other in (*extra, *optional):
+        wanted.setdefault(other, Column(other, "any", required=False))
+    wanted |= {other: replace(wanted[other], required=True) for other in extra}
     if unknown := [ours for ours in columns if ours not in wanted]:
         raise InputError(
             f"{name}: `columns` maps {unknown[0]!r}, which is not a column of {schema.name}. "
             f'Write OURS = "THE FILE\'S HEADER", with OURS one of {", ".join(wanted)}.'
         )
     headers = {column: choices(ours, columns, aliases) for ours, column in wanted.items()}
-    raw = raw_table(source, name, headers, keep_others)
+    raw = raw_table(source, name, headers, keep_others, header)
     found = find_columns(name, list(raw.cells), list(wanted.values()), columns, aliases)
     if is_path(source) and raw.cells.empty:
         raise InputError(f"{name} has a header and no rows. Copy or download it again.")
 
-    numbers = [header for ours, header in found.items() if wanted[ours].kind == "number"]
-    decimal_comma = any(values.has_decimal_comma(raw.cells[header]) for header in numbers)
+    numbers = {ours: theirs for ours, theirs in found.items() if wanted[ours].kind == "number"}
+    decimal_comma = any(values.has_decimal_comma(raw.cells[theirs]) for theirs in numbers.values())
     table = {}
-    for ours, header in found.items():
+    for ours, theirs in found.items():
         if wanted[ours].kind == "any" and not is_path(source):
-            table[ours] = raw.cells[header].array
+            table[ours] = raw.cells[theirs].array
         else:
-            table[ours] = _convert(name, raw, header, wanted[ours], decimal_comma, check_ranges, spell_ids)
+            table[ours] = _convert(name, raw, theirs, wanted[ours], decimal_comma, check_ranges, spell_ids)
     if keep_others:
-        for header, cells in raw.cells.items():
-            if header not in wanted:
-                table[header] = values.convert(cells, "any", decimal_comma) if is_path(source) else cells.array
+        for theirs, cells in raw.cells.items():
+            if theirs not in wanted:
+                table[theirs] = values.convert(cells, "any", decimal_comma) if is_path(source) else cells.array
     frame = pd.DataFrame(table)
     _check_key(name, raw, frame, [ours for ours in schema.key if ours in frame])
+    if declared_units is not None:
+        stated = {ours: raw.unit(theirs) or units.ending_of(theirs) for ours, theirs in numbers.items()}
+        declared_units |= {ours: unit for ours, unit in stated.items() if unit}
     return frame
 
 
@@ -104,7 +111,9 @@ def source_name(source: TableSource, content: str) -> str:
     return str(source) if is_path(source) else f"The table of {content}"
 
 
-def raw_table(source: TableSource, name: str, wanted: Mapping[Column, Sequence[str]], others: bool) -> RawTable:
+def raw_table(
+    source: TableSource, name: str, wanted: Mapping[Column, Sequence[str]], others: bool, header: Sequence[str] = ()
+) -> RawTable:
     """The source's cells. Of a file's several tables, the one that has all the required columns.
 
     `wanted` gives the headers that each column may have. Unless `others` is set, the rest may be left unread.
@@ -119,7 +128,7 @@ def raw_table(source: TableSource, name: str, wanted: Mapping[Column, Sequence[s
         raise InputError(f"{name} must be a path, a DataFrame or an astropy Table, got a {type(source).__name__}.")
     path = Path(source).expanduser()
     kinds = {spelling(header): column.kind for column, headers in wanted.items() for header in headers}
-    tables = read_tables(path, files.read_content(path), Wanted(kinds, others))
+    tables = read_tables(path, files.read_content(path), Wanted(kinds, others, tuple(header)))
     required = [set(map(spelling, headers)) for column, headers in wanted.items() if column.required]
     spellings = [set(map(spelling, table.cells.columns)) for table in tables]
     counts = [sum(bool(names & present) for names in required) for present in spellings]

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from clusterrates.axes import axis_named
 from clusterrates.tables.schema import RATIO, Column, Schema
 
 # Transit durations, in hours, of the star table's columns of noise, cdpp_01p5 to cdpp_15p0.
@@ -28,10 +29,22 @@ STAR_RADIUS = Column(
     meaning="the star's radius",
     rivals=r"(koi)?srad|strad|rstar|(star|stellar|host)rad(ius)?",
 )
+PLANET_MASS = Column(
+    "mass",
+    unit="M_earth",
+    positive=True,
+    meaning="the planet's mass or M sin i, not its star's",
+    rivals=r"(?!.*(err|ratio|plus|minus))(.*m2?sini.*|pl(anet)?b?mass.*|mass(p|pl|planet)|mp(l|lanet)?)",
+)
 RADIUS_RATIO = Column("radius_ratio", unit=RATIO, low=0, meaning="the planet's radius divided by its star's")
 
-# The two axes of a survey: the orbit, and then the size.
-AXES = (PERIOD, PLANET_RADIUS)
+
+def axis_column(axis: str) -> Column:
+    """The column of a survey's axis. Models work in its logarithm, so it must be positive."""
+    with_rivals = {column.name: column for column in (PLANET_RADIUS, PLANET_MASS)}
+    return with_rivals.get(axis, Column(axis, unit=axis_named(axis).unit, positive=True))
+
+
 # The usual names of an id that a table of stars, or of their planets, has.
 STAR_ID_ALIASES = {"star_id": ("kepid", "KIC")}
 

@@ -27,6 +27,8 @@ _DELIMITERS = (",", "\t", ";", "&", "|", " ")
 def read_text(path: Path, content: bytes, wanted: Wanted) -> list[RawTable]:
     """The tables in an IPAC or delimited file. Only VizieR's files have more than one."""
     lines = split_lines(path, content)
+    if wanted.header:
+        return [_without_header(path, lines, wanted)]
     if lines.iloc[0].startswith(("\\", "|")) and lines.str.startswith("|").any():
         check_last_row(path, content, lines)
         return [_ipac(path, lines, wanted)]
@@ -96,6 +98,16 @@ def _delimited(path: Path, lines: pd.Series, wanted: Wanted) -> RawTable:
     if delimiter == "&":
         rows = rows.str.rstrip("\\ \t")
     return RawTable(_split_rows(path, rows, headers, delimiter, wanted), declared)
+
+
+def _without_header(path: Path, lines: pd.Series, wanted: Wanted) -> RawTable:
+    """Rows under the header that the user gave."""
+    rows = lines[~_is_note(lines)]
+    first = rows.iloc[0] if len(rows) else ""
+    for delimiter in _DELIMITERS:
+        if len(_cells(first, delimiter)) == len(wanted.header):
+            return RawTable(_split_rows(path, rows, list(wanted.header), delimiter, wanted))
+    raise InputError(f"{path}: `header` names {len(wanted.header)} columns, and the first row is {first[:60]!r}.")
 
 
 def _find_header(lines: pd.Series, wanted: Wanted) -> tuple[int, str, list[str]]:

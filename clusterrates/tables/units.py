@@ -18,6 +18,7 @@ _SPELLINGS = {
     "earthMass": "mearth earthmass earthmasses mgeo m⊕",
     "solMass": "msun solmass solarmass solarmasses m☉",
     "jupiterMass": "mjup jupmass jupitermass jupitermasses mj",
+    "S_earth": "searth s⊕ fearth f⊕ earthflux",
     "1e-6": "ppm",
     "%": "% percent pct",
     "dex(cm/s2)": "cgs dex cm/s2 cms2 log10cm/s2 logcm/s2 dexcm/s2 log10cms2 logcms2 dexcms2 logcgs",
@@ -30,8 +31,7 @@ _BODIES = {"solar": "sol", "sun": "sol", "earth": "earth", "jupiter": "jupiter"}
 def column_scale(source: str, header: str, declared: str, expected: str) -> float:
     """The factor from a column's unit to ours. If none is declared, the header may end in one, as period_hr does."""
     if not declared:
-        ending = re.split(r"[_ ]", header)[-1]
-        return (_scale(ending, expected) if expected and is_known(ending) else None) or 1.0
+        return (_scale(ending_of(header), expected) if expected else None) or 1.0
     factor = _scale(declared, expected)
     if factor is None:
         raise InputError(
@@ -39,6 +39,12 @@ def column_scale(source: str, header: str, declared: str, expected: str) -> floa
             f"{'a plain number' if expected in ('', RATIO) else expected}. Convert the column, or correct the unit."
         )
     return factor
+
+
+def ending_of(header: str) -> str:
+    """The unit that a header ends in, or "" if it ends in none."""
+    ending = re.split(r"[_ ]", header)[-1]
+    return ending if is_known(ending) else ""
 
 
 def _scale(declared: str, expected: str) -> float | None:
@@ -53,6 +59,8 @@ def _scale(declared: str, expected: str) -> float | None:
         is_factor = re.fullmatch(r"0\.0*1|10+|1e[-+]\d\d", declared)
         has_dimension = is_known(declared) or declared.startswith("dex")
         return None if is_factor or (expected == RATIO and has_dimension) else 1.0
+    if declared.casefold() == "earth" and expected == "S_earth":
+        return 1.0
     if declared.casefold() in _BODIES:
         declared = _BODIES[declared.casefold()] + ("Mass" if expected.endswith("Mass") else "Rad")
     if re.search("dex|mag|dB", declared + expected):  # No factor turns a logarithm into its argument.
@@ -63,6 +71,11 @@ def _scale(declared: str, expected: str) -> float | None:
         return float(units.Unit(declared).to(units.Unit(expected)))
     except (ValueError, TypeError):
         return None
+
+
+def are_alike(unit: str, other: str) -> bool:
+    """Whether two declared units are the same, however they are spelt."""
+    return _name(unit) == _name(other)
 
 
 def is_known(unit: str) -> bool:

@@ -9,12 +9,12 @@ import pandas as pd
 import xarray as xr
 
 from clusterrates.arrays import Array
+from clusterrates.axes import Region
+from clusterrates.completeness.grid import Grid
+from clusterrates.completeness.source import CompletenessSource, axis_coordinates
 from clusterrates.config.settings import ALL_STARS
 from clusterrates.errors import InputError
 from clusterrates.steps import Step, path
-from clusterrates.survey.axes import Region, axis_named
-from clusterrates.survey.completeness import CompletenessSource
-from clusterrates.survey.grid import Grid
 from clusterrates.transit.geometry import period_at_instellation
 from clusterrates.transit.mission import Mission
 from clusterrates.transit.noise import NoiseSource
@@ -47,9 +47,20 @@ class TransitCompleteness(CompletenessSource):
     extrapolation: str = "constant"
 
     @property
+    def name(self) -> str:  # type: ignore[override]
+        """The mission's."""
+        return self.mission.name
+
+    @property
     def coverage(self) -> Region:
-        """Completeness can be computed anywhere."""
-        return dict.fromkeys(("period", "instellation", "radius"), (0.0, np.inf))
+        """Completeness can be computed at any period at which the mission's efficiency holds."""
+        unlimited = (0.0, np.inf)
+        return {"period": (0.0, self.mission.longest_period), "instellation": unlimited, "radius": unlimited}
+
+    @property
+    def extent(self) -> Region:
+        """Planets from Earth's size to a giant's, at periods from a day to the longest that is searched."""
+        return {"period": (min(1.0, self.longest_period / 10), self.longest_period), "radius": (1.0, 16.0)}
 
     def extrapolated(self, how: str, beyond: float | None) -> "TransitCompleteness":
         """The search with completeness held "constant", or "zero", beyond a period (d)."""
@@ -69,6 +80,7 @@ class TransitCompleteness(CompletenessSource):
     def detections(self, stars: pd.DataFrame | None, grid: Grid, samples: pd.DataFrame | None = None) -> Step:
         """The step that sums over the stars. `samples` has a boolean column for each sample, and they may overlap."""
         _check_grid(stars, grid)
+        self.check_reaches(grid.nodes)
         assert stars is not None
         if samples is None:
             samples = pd.DataFrame({ALL_STARS: True}, stars.index)
@@ -96,9 +108,7 @@ class TransitCompleteness(CompletenessSource):
 
     def _groups(self, stars: pd.DataFrame, grid: Grid) -> tuple[Array, dict[str, tuple]]:
         """Each star's group, and the sum's coordinates. One rate and one V serve all the stars of a group."""
-        coords: dict[str, tuple] = {
-            axis: (axis, nodes, {"units": axis_named(axis).unit}) for axis, nodes in grid.nodes.items()
-        }
+        coords = axis_coordinates(grid.nodes)
         cells = [np.log(stars[column].to_numpy(float)) // _LOG_COLUMN_STEP for column in grid.stellar_columns]
         if "instellation" in grid.nodes:
             log_period = np.log(_periods_at(stars, np.ones(1))[:, 0])

@@ -8,6 +8,11 @@ import numpy as np
 import pandas as pd
 
 from clusterrates.arrays import Array
+from clusterrates.errors import InputError
+
+# A curve of any other mission is tabulated at this many values of MES, up to where it has levelled off.
+_CURVE_NODES = 127
+_LEVEL = 1e-3
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,20 @@ class EfficiencyCurve:
 
     curve: Callable[[Array], Array]
     mes_grid: MesGrid
+
+    @classmethod
+    def of(cls, curve: Callable[[Array], Array]) -> "EfficiencyCurve":
+        """The efficiency of a function that rises from 0, and levels off at an MES under 1,000."""
+        mes = np.arange(1.0, 2001.0)
+        chance = np.asarray(curve(mes), float)
+        if chance.shape != mes.shape or not ((chance >= 0) & (chance <= 1)).all() or not chance.any():
+            raise InputError("expected an efficiency that gives a chance from 0 to 1 for each of an array of MES")
+        last_change = mes[np.abs(chance - chance[-1]) > _LEVEL * chance.max()].max(initial=0)
+        if last_change > 1000:
+            raise InputError("expected an efficiency that levels off at an MES under 1,000")
+        # In powers of two, since each grid has its own compiled sum.
+        step = 2 ** np.ceil(np.log2(max(last_change + 2, 16) / _CURVE_NODES))
+        return cls(curve, MesGrid(float(step), float(step), _CURVE_NODES))
 
     @property
     def period_breaks(self) -> Array:

@@ -36,12 +36,17 @@ def central_duration(stars: pd.DataFrame, period: Array) -> Array:
     return 24 * period / np.pi * transit_probability(stars, period)
 
 
+def mean_depth(stars: pd.DataFrame, radius: Array) -> Array:
+    """The depth (ppm) for a planet of this radius (Earth radii), averaged over the star's disc."""
+    return 1e6 * _radius_ratio(stars, radius) ** 2
+
+
 def central_depth(stars: pd.DataFrame, radius: Array) -> Array:
     """The depth (ppm) when a planet of this radius (Earth radii) is at the star's centre.
 
     The star's brightness is Σ c_n μ^(n/2) for n from 0 to 4. Its limb-darkening columns are c_1 to c_4.
     """
-    radius_ratio = np.minimum(1, radius * EARTH_IN_SOLAR_RADII / per_star(stars, "radius", radius))
+    radius_ratio = _radius_ratio(stars, radius)
     c_1_to_4 = [per_star(stars, name, radius) for name in LIMB_DARKENING]
     c_0 = 1 - sum(c_1_to_4)
     weights = [c_n / (n + 4) for n, c_n in enumerate([c_0, *c_1_to_4])]
@@ -67,3 +72,7 @@ def period_at_instellation(stars: pd.DataFrame, flux: Array) -> Array:
     """The period (d) at which a planet gets this flux, in units of Earth's. The stars need `teff` (K)."""
     flux_at_one_year = instellation(stars, np.full_like(flux, YEAR, dtype=float))
     return YEAR * (flux_at_one_year / flux) ** 0.75
+
+
+def _radius_ratio(stars: pd.DataFrame, radius: Array) -> Array:
+    return np.minimum(1, radius * EARTH_IN_SOLAR_RADII / per_star(stars, "radius", radius))

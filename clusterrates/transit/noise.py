@@ -49,31 +49,16 @@ def cdpp_noise(stars: pd.DataFrame, period: Array, duration: Array, mission: Mis
     # A planet that is found has shown at least the fewest transits, however few are expected.
     transits = np.maximum(mission.fewest_transits, duty_cycle * orbits)
     one_sigma_depth = cdpp_at(stars, duration, mission) / np.sqrt(transits)
-    return one_sigma_depth, binomial_window(orbits, duty_cycle, mission.fewest_transits)
+    return one_sigma_depth, mission.window(orbits, duty_cycle, mission.fewest_transits)
 
 
 def cdpp_at(stars: pd.DataFrame, duration: Array, mission: Mission) -> Array:
-    """The noise (ppm) of one transit: linear between the mission's tabulated durations, and held beyond them."""
+    """The noise (ppm) of one transit: linear between the mission's tabulated durations, and white beyond them."""
     cdpp = stars[list(mission.noise_columns)].to_numpy(float)
     rise_to_next = np.diff(cdpp, append=cdpp[:, -1:])
     position = np.interp(duration, mission.noise_durations, np.arange(len(mission.noise_durations)))
     below = position.astype(int)
     star = np.expand_dims(np.arange(len(stars)), tuple(range(1, duration.ndim)))
-    return cdpp[star, below] + (position - below) * rise_to_next[star, below]
-
-
-def binomial_window(orbits: Array, duty_cycle: Array, fewest_transits: int) -> Array:
-    """The chance of `fewest_transits` or more in a real-valued number of orbits, if each is seen with `duty_cycle`."""
-    too_few = fewest_transits - 1
-    # The formula is zero at `too_few` orbits, and meaningless below.
-    orbits = np.maximum(orbits, too_few)
-    gap = 1 - duty_cycle
-
-    # The sum of C(orbits, seen) duty_cycle^seen gap^(orbits - seen), with the costly real power taken out of it.
-    series = gap**too_few
-    ways: Array | float = 1.0
-    for seen in range(1, fewest_transits):
-        ways = ways * (orbits - (seen - 1)) / seen
-        series = series + ways * (duty_cycle**seen * gap ** (too_few - seen))
-    chance_of_too_few = series * gap ** (orbits - too_few)
-    return np.where(orbits > too_few, np.clip(1 - chance_of_too_few, 0, 1), 0)
+    nearest_tabulated = np.clip(duration, mission.noise_durations[0], mission.noise_durations[-1])
+    between = cdpp[star, below] + (position - below) * rise_to_next[star, below]
+    return between * np.sqrt(nearest_tabulated / duration)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from clusterrates.arrays import Array
 from clusterrates.transit.efficiency import MesGrid
-from clusterrates.transit.geometry import central_depth, transit_probability
+from clusterrates.transit.geometry import central_depth, mean_depth, transit_probability
 from clusterrates.transit.kernel import padded_width, star_kernel
 from clusterrates.transit.mission import Mission
 from clusterrates.transit.noise import NoiseSource, noise_and_window
@@ -55,7 +55,8 @@ def sum_stars(
     period = np.minimum(period, held_beyond)
     one_sigma_depth, window = noise_and_window(stars, period, mission, noise)
 
-    depth = _single(central_depth(stars, radius[None]))
+    depth_of = central_depth if mission.limb_darkening else mean_depth
+    depth = _single(depth_of(stars, radius[None]))
     mes_per_ppm = _single(mission.mes_correction / one_sigma_depth)
     chance_seen = _single(window * transit_probability(stars, period))
     chance_seen[~searched] = 0

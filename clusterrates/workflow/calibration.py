@@ -43,7 +43,7 @@ def calibrate(
         raise InputError("calibrate needs a config with a simulation, and thresholds for every catalog.")
     if settings.simulation.model not in (None, HABITABLE_ZONE, next(iter(settings.models))):
         raise InputError("calibrate fits the first model, so that must be the true one. Put it first under [models].")
-    if abc and (settings.simulation.model == HABITABLE_ZONE or settings.poisson.radius_uncertainty):
+    if abc and (settings.simulation.model == HABITABLE_ZONE or settings.poisson.errors):
         raise InputError("ABC has neither habitable-zone fits nor radius errors. Calibrate those without it.")
     if surveys < 2 or pool < 1:
         raise InputError(f"expected at least 2 surveys and a pool of at least 1, got {surveys} and {pool}")

@@ -15,7 +15,7 @@ PACKAGE = Path(__file__).parents[1]
 NUMERICAL_LIBRARIES = ("numpy", "scipy", "numba", "emcee", "pyabc")
 # The start of a key that no other run will have.
 SINGLE_USE = "once"
-_PRESENTATION = ("report", "results", "cli.py")
+_PRESENTATION = ("report", "results", "exports", "cli.py")
 _CODE_SUFFIXES = (".py", ".html", ".css", ".tex", ".jinja")
 _FINGERPRINTS: WeakKeyDictionary[Step, Fingerprint] = WeakKeyDictionary()
 

@@ -7,21 +7,21 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
+from clusterrates.axes import Region, in_region
 from clusterrates.inference import goodness
+from clusterrates.inference.agreement import agreement_table
 from clusterrates.inference.bootstrap import paired_differences
 from clusterrates.inference.budget import budget_setups, error_budget
 from clusterrates.inference.estimators import run_estimator
 from clusterrates.inference.fitting import CORRECTIONS
+from clusterrates.inference.measurement_errors import error_widths
 from clusterrates.inference.observations import split_candidates
 from clusterrates.inference.setup import FitSetup
-from clusterrates.inference.size_errors import error_widths
 from clusterrates.inference.stages import fit_steps
 from clusterrates.loading.questions import Question
 from clusterrates.loading.run_inputs import RunInputs
-from clusterrates.loading.surveys import SurveySteps
+from clusterrates.loading.surveys import SurveySteps, candidates_of
 from clusterrates.steps import Step, evaluate, path, same
-from clusterrates.survey.axes import Region, in_region
-from clusterrates.survey.grid import domain_grid
 from clusterrates.survey.survey import Survey
 from clusterrates.workflow.many_catalogs import sweep_steps, sweep_thresholds
 from clusterrates.workflow.metrics import tested_metrics
@@ -39,6 +39,7 @@ class Plan:
         self.surveys = SurveySteps(inputs)
         self.main = inputs.questions[0]
         self.outputs: list[tuple[Step, dict[str, Any]]] = []
+        self._posteriors: dict[str, Step] = {}
 
     def add(self, kind: str, step: Step, **labels: Any) -> Step:
         """Ask for a step's result, as an output of this kind with these labels."""
@@ -74,14 +75,9 @@ class Plan:
     def _has_main_survey(self, question: Question) -> bool:
         return question.sample == self.main.sample and question.model.domain == self.main.model.domain
 
-    def _exact_survey(self, catalog: str, cut: float, question: Question) -> Step:
-        """A question's survey on the grid of its domain alone, with no margin for radius errors."""
-        grid = domain_grid(question.model.domain, question.settings.domain, question.model.stellar_columns)
-        return self.surveys.survey(catalog, cut, question, grid)
-
     def _exact_setup(self, reliability: bool) -> FitSetup:
-        """The main question's Poisson fit, with radii taken as exact."""
-        poisson = self.config.poisson.model_copy(update={"radius_uncertainty": False})
+        """The main question's Poisson fit, with measured values taken as exact."""
+        poisson = self.config.poisson.without_errors()
         settings = self.main.settings.model_copy(update={"poisson": poisson})
         return self.surveys.setup(replace(self.main, settings=settings), "poisson", reliability)
 
@@ -92,23 +88,30 @@ class Plan:
             setups += budget_setups(self._exact_setup(True), self.config.poisson, self.surveys.coverage).values()
         for setup in setups:
             tables = [self.inputs.searched.signals] if self.inputs.searched else []
-            for survey in self.inputs.finished.values():
-                (tabulated,) = evaluate([survey.tabulate(setup.grid)])
-                tables.append(split_candidates(tabulated, setup.grid.window)[0])
-            for table in tables:
+            for catalog, survey in self.inputs.finished.items():
+                step = self.surveys.survey(catalog, self.config.score_cuts[0], self.main, setup.grid)
+                is_quick = self.config.catalogs[catalog].completeness
+                tables.append(
+                    split_candidates(evaluate([step])[0], setup.grid.window)[0] if is_quick else survey.candidates
+                )
+            for table, (axis, source) in product(tables, setup.errors.items()):
                 inside = table[in_region(table, setup.grid.window)]
-                if setup.size_errors and len(inside):
-                    error_widths(inside, "radius", setup.size_errors)
+                if len(inside):
+                    error_widths(inside, axis, source)
 
     def _add_case(self, catalog: str, cut: float) -> None:
         labels = {"catalog": catalog, "score_cut": cut}
-        survey = self._exact_survey(catalog, cut, self.main)
+        survey = self.surveys.exact_survey(catalog, cut, self.main)
         self.add("candidates", self.surveys.candidates(catalog, cut), **labels)
         self.add("completeness", Step(path("cases", catalog, cut, "completeness"), _completeness, survey), **labels)
         where = f"catalogs.{catalog} at score cut {cut:g}"
         self.add(
             "left_out", Step(path("cases", catalog, cut, "left_out"), _unseen, survey, self.main.model.domain, where)
         )
+        if catalog in self.inputs.joints:
+            arguments = (survey, self.main.model.domain, True)
+            name = path("cases", catalog, cut, "agreement")
+            self.add("agreement", Step(name, agreement_table, *arguments, seed=self.config.seed), catalog=catalog)
         if case := self.surveys.case(catalog, cut):
             self.add("vetting", case.posterior, **labels)
             if case.residuals:
@@ -116,10 +119,10 @@ class Plan:
 
     def _add_own_survey(self, catalog: str, cut: float, question: Question) -> None:
         """The candidates and completeness of a question that does not share the main question's."""
-        survey = self._exact_survey(catalog, cut, question)
+        survey = self.surveys.exact_survey(catalog, cut, question)
         labels = {"catalog": catalog, "score_cut": cut, **question.labels}
         folder = f"{question.folder.format(method='cases')}/{path(catalog, cut)}"
-        self.add("own_candidates", Step(f"{folder}/candidates", _candidates, survey), **labels)
+        self.add("own_candidates", Step(f"{folder}/candidates", candidates_of, survey), **labels)
         self.add("own_completeness", Step(f"{folder}/completeness", _completeness, survey), **labels)
 
     def _add_main_question(self, cut: float, reliability: bool) -> None:
@@ -128,7 +131,7 @@ class Plan:
         posteriors = {catalog: self._add_fits(self.main, catalog, cut, reliability) for catalog in config.catalogs}
         for catalog, posterior in posteriors.items():
             labels = {"catalog": catalog, "score_cut": cut, "reliability": reliability}
-            survey = self._exact_survey(catalog, cut, self.main)
+            survey = self.surveys.exact_survey(catalog, cut, self.main)
             if cut == config.score_cuts[0]:
                 name = f"{self.main.fit_name('poisson', catalog, cut, reliability)}/predicted_counts"
                 counts = Step(name, goodness.predicted_counts, survey, self._exact_setup(reliability), posterior)
@@ -138,6 +141,9 @@ class Plan:
                 arguments = (method, estimator, survey, self.main.model.domain, reliability)
                 draws = Step(name, run_estimator, *arguments, seed=config.seed)
                 self.add("posterior", draws, method=method, model="", sample=self.main.sample, **labels)
+        # Only catalogs of one search can hold the same planets. A joint one and its finished parts are of several.
+        joined = {name for parts in self.inputs.joints.values() for name in parts if name in self.inputs.finished}
+        posteriors = {name: step for name, step in posteriors.items() if name not in {*self.inputs.joints, *joined}}
         if len(posteriors) > 1:
             surveys = {catalog: self.surveys.survey(catalog, cut, self.main, setup.grid) for catalog in posteriors}
             name = path("paired_differences", cut, CORRECTIONS[reliability])
@@ -154,15 +160,24 @@ class Plan:
         is_compared = is_compared and reliability and cut == self.config.score_cuts[0]
         posteriors = {}
         for method in question.methods(cut):
-            setup = self.surveys.setup(question, method, reliability)
+            setup, is_corrected = self.surveys.own_setup(catalog, question, method, reliability)
             survey = self.surveys.survey(catalog, cut, question, setup.grid)
             name = question.fit_name(method, catalog, cut, reliability)
-            posterior = posteriors[method] = fit_steps(survey, setup, name, self.config.seed)
+            posterior = self._fit(survey, setup, question.fit_name(method, catalog, cut, is_corrected))
+            if is_corrected != reliability:
+                posterior = Step(f"{name}/posterior", same, posterior)
+            posteriors[method] = posterior
             self.add("posterior", posterior, method=method, **question.labels, **case, reliability=reliability)
             if is_compared and method == "poisson":
                 criteria = Step(f"{name}/criteria", goodness.information_criteria, survey, setup, posterior)
                 self.add("model_comparison", criteria, **case, model=question.model_name)
         return posteriors["poisson"]
+
+    def _fit(self, survey: Step, setup: FitSetup, name: str) -> Step:
+        """The posterior of this name. One that serves with and without the correction is laid out only once."""
+        if name not in self._posteriors:
+            self._posteriors[name] = fit_steps(survey, setup, name, self.config.seed)
+        return self._posteriors[name]
 
     def _add_error_budget(self, catalog: str, cut: float) -> None:
         fits = []
@@ -179,10 +194,6 @@ class Plan:
             self.add("star_noise", Step("stars/noise_sources", same, searched.stars.noise_sources))
         if any(catalog.thresholds for catalog in searched.catalogs.values()):
             self.add("metrics", Step("metrics", tested_metrics, tables.kinds, tables.metrics))
-
-
-def _candidates(survey: Survey) -> pd.DataFrame:
-    return survey.candidates
 
 
 def _completeness(survey: Survey) -> xr.Dataset:

@@ -23,7 +23,7 @@ _SOME_NAMES = {
     "types": ("SimpleNamespace",),
     "xarray": ("DataArray", "Dataset", "apply_ufunc", "broadcast", "concat", "dot", "where"),
 }
-_OUR_MODULES = re.compile(r"clusterrates\.(arrays|constants|errors|populations|sampling|survey\.axes)\b")
+_OUR_MODULES = re.compile(r"clusterrates\.(arrays|axes|constants|errors|populations|sampling)\b")
 
 # They read files or the state of the process, or they find code by a name that is put together as the program runs.
 _IMPURE_NAME = re.compile(

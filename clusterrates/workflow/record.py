@@ -5,10 +5,13 @@ import platform
 from importlib.metadata import version
 from typing import Any
 
+from clusterrates.config.settings import ALL_STARS
 from clusterrates.inference.setup import rate_boxes
 from clusterrates.loading.run_inputs import RunInputs
 from clusterrates.steps import walk
 from clusterrates.store.groups import FORMAT_VERSION
+from clusterrates.survey.survey import Survey
+from clusterrates.tables.cuts import passes
 from clusterrates.workflow.keys import NUMERICAL_LIBRARIES, code_key, step_key
 from clusterrates.workflow.plan import Plan
 
@@ -28,15 +31,32 @@ def make_record(plan: Plan) -> dict[str, Any]:
         "input_hashes": inputs.ledger.hashes,
         "left_out": list(dict.fromkeys(inputs.ledger.left_out)),
         "star_counts": inputs.ledger.star_counts,
-        "sample_sizes": {name: int(stars.sum()) for name, stars in searched.stars.samples.items()} if searched else {},
+        "sample_sizes": _sample_sizes(plan),
+        "finished_surveys": {name: _described(survey) for name, survey in inputs.finished.items()},
         "vetting_ranges": {name: vars(ranges) for name, ranges in searched.ranges.items()} if searched else {},
-        "boxes": rate_boxes(inputs.config.fit_settings),
+        "boxes": rate_boxes(inputs.config.fit_settings, inputs.config.domain.region),
         "truth": _truth(inputs),
         "published": [] if inputs.published is None else inputs.published.to_dict("records"),
         "versions": {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES},
         "code": code_key()[:16],
     }
     return json.loads(json.dumps(record, default=_name_of))
+
+
+def _sample_sizes(plan: Plan) -> dict[str, int]:
+    """The number of stars in each sample: of the transit search, or else of the first catalog if it lists them."""
+    inputs = plan.inputs
+    if inputs.searched:
+        return {name: int(stars.sum()) for name, stars in inputs.searched.stars.samples.items()}
+    first = inputs.ready_survey(next(iter(inputs.config.catalogs)))
+    if first is None or first.stars is None:
+        return {}
+    cuts = {ALL_STARS: {}, **inputs.config.subsamples}
+    return {name: int(passes(first.stars, cut, name).sum()) for name, cut in cuts.items()}
+
+
+def _described(survey: Survey) -> dict[str, Any]:
+    return {"stars": None if survey.stars is None else len(survey.stars), "all_planets": survey.is_all_planets}
 
 
 def _name_of(value: Any) -> str:
@@ -49,7 +69,7 @@ def _truth(inputs: RunInputs) -> list[dict[str, Any]]:
     if inputs.searched is None or inputs.searched.universe is None:
         return []
     universe, stars = inputs.searched.universe, inputs.searched.stars
-    boxes = rate_boxes(inputs.config.fit_settings)
+    boxes = rate_boxes(inputs.config.fit_settings, inputs.config.domain.region)
     return [
         {"model": universe.model_name, "sample": sample, "quantity": quantity, "truth": value}
         for sample, members in stars.samples.items()

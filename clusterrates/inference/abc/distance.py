@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from clusterrates.arrays import Array, cell_edges
+from clusterrates.axes import Points
 from clusterrates.inference.abc.forward import ForwardModel, Summary
 from clusterrates.inference.abc.kernel import draw_catalogs, rank_distances
 from clusterrates.populations.base import Population
 from clusterrates.sampling.parameters import Parameter
-from clusterrates.survey.axes import Points
 
 # Below this summed weight, the candidates are few enough to be matched one for one.
 FEW_CANDIDATES = 10

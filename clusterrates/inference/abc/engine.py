@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from clusterrates.arrays import Array
+from clusterrates.axes import Points
 from clusterrates.config.settings import ABC
 from clusterrates.errors import ConvergenceError
 from clusterrates.inference.abc.forward import ForwardModel
 from clusterrates.populations.base import Population
-from clusterrates.survey.axes import Points
 
 _DRAWS_PER_PARTICLE = 8
 _FEWEST_EFFECTIVE_PARTICLES = 30

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from clusterrates.axes import axis_named
 from clusterrates.report.axes import Region
 from clusterrates.report.digest import Loader
 from clusterrates.results.estimates import select
-from clusterrates.survey.axes import axis_named
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

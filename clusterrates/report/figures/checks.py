@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from clusterrates.axes import axis_named
 from clusterrates.report.digest import Loader
 from clusterrates.report.styles import Style
-from clusterrates.report.text import CORRECTIONS
 from clusterrates.results.estimates import select
-from clusterrates.survey.axes import axis_named
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -34,6 +33,8 @@ def counts(sheet: "Sheet", table: pd.DataFrame) -> None:
         ("Predicted, uncorrected", {"color": _UNCORRECTED_GREY, "ls": ":"}),
         ("Predicted, corrected", {"color": "black"}),
     ]
+    if table["reliability"].all():
+        key = [("Observed", key[1][1]), ("Predicted", key[3][1])]
     catalogs = table["catalog"].unique()
     names = table["axis"].unique()
     grid = sheet.grid(len(catalogs), len(names), 1.25, key, gap=(0.6, 0.5), above=0.4, left=0.6)
@@ -65,9 +66,10 @@ def _one_fits_counts(axes: "Axes", cells: pd.DataFrame, style: Style, corrected:
 
 def generations(sheet: "Sheet", loaders: Mapping[bool, Mapping[str, Loader]], stop: float) -> None:
     """The histories of the ABC posteriors, given by correction and catalog. `stop` is the least acceptance."""
-    key = [*sheet.catalog_key([*loaders[False], *loaders[True]], lines=True), ("Stopping rule", sheet.TRUTH)]
-    grid = sheet.grid(len(_HISTORIES), 2, 1.2, key, gap=(0.3, 0.6))
-    for column, (corrected, title) in zip(grid.T, CORRECTIONS.items(), strict=True):
+    catalogs = [catalog for side in loaders.values() for catalog in side]
+    key = [*sheet.catalog_key(catalogs, lines=True), ("Stopping rule", sheet.TRUTH)]
+    grid = sheet.grid(len(_HISTORIES), len(loaders), 1.2, key, gap=(0.3, 0.6))
+    for column, (corrected, title) in zip(grid.T, sheet.corrections.items(), strict=True):
         attrs = {catalog: load().attrs for catalog, load in loaders[corrected].items()}
         for axes, name in zip(column, _HISTORIES, strict=True):
             histories = {catalog: own.get(name, []) for catalog, own in attrs.items()}

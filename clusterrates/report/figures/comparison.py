@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from clusterrates.arrays import Array
-from clusterrates.report.text import CORRECTIONS
 from clusterrates.results.estimates import select
 
 if TYPE_CHECKING:
@@ -44,13 +43,13 @@ def side_by_side(
         key.append(("Reference", _BAND))
     ticks, rotation, depth = _tick_labels(sheet, list(places.values()))
     below = depth + (0.4 if axis_label else 0.2)
-    grid = sheet.grid(len(quantities), 2, 1.15, key, gap=(0.15, 0.15), below=below, left=0.85)
+    grid = sheet.grid(len(quantities), len(sheet.corrections), 1.15, key, gap=(0.15, 0.15), below=below, left=0.85)
     position = {value: index for index, value in enumerate(places)}
     rates = rates.assign(place=[position.get(value, np.nan) for value in rates[along]])
     for pair, (quantity, label) in zip(grid, quantities.items(), strict=True):
         own = select(rates, quantity=quantity)
         _share_y(sheet, pair, label, 16)
-        for axes, corrected in zip(pair, CORRECTIONS, strict=True):
+        for axes, corrected in zip(pair, sheet.corrections, strict=True):
             _catalogs(sheet, axes, select(own, reliability=corrected))
             axes.set(xlim=(-0.5, len(places) - 0.5), xticks=[])
             for band in select(bands, quantity=quantity).itertuples():
@@ -59,7 +58,7 @@ def side_by_side(
         if logarithmic:
             limits = select(own, is_upper_limit=True)["upper_limit"]
             sheet.logarithmic_around(pair[0], "y", [*own["lower_68"], *own["upper_68"], *own["truth"], *limits])
-    for top, bottom, title in zip(grid[0], grid[-1], CORRECTIONS.values(), strict=True):
+    for top, bottom, title in zip(grid[0], grid[-1], sheet.corrections.values(), strict=True):
         sheet.title(top, title)
         bottom.set_xticks(range(len(places)), ticks, rotation=rotation)
         sheet.label(bottom.xaxis, axis_label)
@@ -77,9 +76,10 @@ def _tick_labels(sheet: "Sheet", names: list[str]) -> tuple[list[str], float, fl
 
 
 def _share_y(sheet: "Sheet", pair: Any, label: str, width: int) -> None:
-    left, right = pair
-    right.sharey(left)
-    right.tick_params(labelleft=False)
+    left, *others = pair
+    for right in others:
+        right.sharey(left)
+        right.tick_params(labelleft=False)
     sheet.label(left.yaxis, label, width)
 
 
@@ -116,12 +116,12 @@ def sweep(sheet: "Sheet", panels: Mapping[str, pd.DataFrame], truths: Mapping[st
     grid = sheet.grid(len(panels), 2, 1.7, key, gap=(0.35, 0.15), left=0.9)
     for pair, (label, fits), truth in zip(grid, panels.items(), true_values, strict=True):
         _share_y(sheet, pair, label, 24)
-        for axes, corrected in zip(pair, CORRECTIONS, strict=True):
+        for axes, corrected in zip(pair, sheet.corrections, strict=True):
             own = select(fits, reliability=corrected)
             _estimates(axes, own["strictness"].to_numpy(), own, point, "0.75")
             if truth is not None:
                 axes.axhline(truth, **sheet.TRUTH)
-    for top, bottom, title in zip(grid[0], grid[-1], CORRECTIONS.values(), strict=True):
+    for top, bottom, title in zip(grid[0], grid[-1], sheet.corrections.values(), strict=True):
         sheet.title(top, title)
         sheet.label(bottom.xaxis, "Strictness (0 lenient, 1 strict)")
 

@@ -44,10 +44,12 @@ class Drawing:
     error: str = ""
 
 
-def render(name: str, draw: Callable[..., None], styles: Mapping[str, Style], caveat: str) -> Drawing:
+def render(
+    name: str, draw: Callable[..., None], styles: Mapping[str, Style], caveat: str, corrections: Mapping[bool, str]
+) -> Drawing:
     """The figure that `draw(sheet)` makes. If it cannot be drawn, the page says so, and the run keeps its tables."""
     try:
-        return _rendered(name, draw, styles, caveat)
+        return _rendered(name, draw, styles, caveat, corrections)
     except (ClusterratesError, OSError):
         # The store could not be read, which is no fault of the figure's and may pass.
         raise
@@ -55,7 +57,9 @@ def render(name: str, draw: Callable[..., None], styles: Mapping[str, Style], ca
         return Drawing(name, error=f"{type(error).__name__}: {error}")
 
 
-def _rendered(name: str, draw: Callable[..., None], styles: Mapping[str, Style], caveat: str) -> Drawing:
+def _rendered(
+    name: str, draw: Callable[..., None], styles: Mapping[str, Style], caveat: str, corrections: Mapping[bool, str]
+) -> Drawing:
     import matplotlib
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from PIL import Image
@@ -66,7 +70,7 @@ def _rendered(name: str, draw: Callable[..., None], styles: Mapping[str, Style],
     with _DRAWING, matplotlib.rc_context():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_SETTINGS)  # type: ignore[arg-type]
-        sheet = Sheet(styles, caveat, _DOTS_PER_INCH)
+        sheet = Sheet(styles, caveat, corrections, _DOTS_PER_INCH)
         draw(sheet)
         pixels, size = FigureCanvasAgg(sheet.figure).print_to_buffer()
         sheet.figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})

@@ -10,7 +10,6 @@ import xarray as xr
 from clusterrates.arrays import Array
 from clusterrates.inference.summaries import LEVELS
 from clusterrates.report.digest import Loader
-from clusterrates.report.text import CORRECTIONS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -112,18 +111,18 @@ def distributions(
     truths: Mapping[str, float],
 ) -> None:
     """A row for each of `quantities`, which gives their labels, on one scale without and with the correction."""
-    sides = [{catalog: load() for catalog, load in loaders[corrected].items()} for corrected in CORRECTIONS]
-    key = _key(sheet, [*loaders[False], *loaders[True]], any(name in truths for name in quantities))
+    sides = [{catalog: load() for catalog, load in loaders[corrected].items()} for corrected in sheet.corrections]
+    key = _key(sheet, [catalog for side in sides for catalog in side], any(name in truths for name in quantities))
     height = 1.05 if len(quantities) > 1 else 1.7
-    grid = sheet.grid(len(quantities), 2, height, key, gap=(0.52, 0.25), left=0.35)
+    grid = sheet.grid(len(quantities), len(sides), height, key, gap=(0.52, 0.25), left=0.35)
     for pair, (quantity, label) in zip(grid, quantities.items(), strict=True):
-        without, with_it = (_samples(posteriors, quantity) for posteriors in sides)
-        edges = edges_for([*without.values(), *with_it.values()], truths.get(quantity))
-        for axes, samples in zip(pair, (without, with_it), strict=True):
+        by_side = [_samples(posteriors, quantity) for posteriors in sides]
+        edges = edges_for([sample for samples in by_side for sample in samples.values()], truths.get(quantity))
+        for axes, samples in zip(pair, by_side, strict=True):
             histograms(sheet, axes, samples, edges, truths.get(quantity))
             sheet.label(axes.xaxis, label)
         pair[0].set_ylabel("Density")
-    for axes, title in zip(grid[0], CORRECTIONS.values(), strict=True):
+    for axes, title in zip(grid[0], sheet.corrections.values(), strict=True):
         sheet.title(axes, title)
 
 

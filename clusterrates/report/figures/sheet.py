@@ -27,13 +27,17 @@ Key = Sequence[tuple[str, Mapping[str, Any]]]
 
 
 class Sheet:
-    """What a figure is drawn on. `styles` are the catalogs', and `caveat` is printed at the foot."""
+    """What a figure is drawn on. `styles` are the catalogs', and `caveat` is printed at the foot.
+
+    `corrections` has the title of each column that sets fits without and with the correction side by side.
+    """
 
     TRUTH: Mapping[str, Any] = {"color": "black", "linewidth": 0.9, "linestyle": (0, (3, 2))}
 
-    def __init__(self, styles: Mapping[str, Style], caveat: str, dpi: int) -> None:
+    def __init__(self, styles: Mapping[str, Style], caveat: str, corrections: Mapping[bool, str], dpi: int) -> None:
         self.styles = styles
         self.caveat = caveat
+        self.corrections = corrections
         self.figure = Figure(dpi=dpi)
         self._font = font_manager.get_font(font_manager.findfont("DejaVu Sans"))
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from clusterrates.arrays import Array
+from clusterrates.axes import axis_named
 from clusterrates.report.digest import Loader
 from clusterrates.report.figures.posteriors import Sample, edges_for, histograms
-from clusterrates.survey.axes import axis_named
 from clusterrates.vetting.surfaces import COMPLETENESS, EFFECTIVENESS, OBSERVED_RATE
 
 if TYPE_CHECKING:

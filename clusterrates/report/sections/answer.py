@@ -17,14 +17,14 @@ def blocks(digest: Digest) -> Iterator[Block]:
     """Whether the catalogs agree on the leading quantity, and its value in each."""
     fits = select(digest.main, method="poisson", score_cut=digest.cut, quantity=digest.shown[:1])
     if fits.empty:
-        yield Paragraph(f"The run has no Poisson fit of the model {digest.model} with {text.score_cut(digest.cut)}.")
+        yield Paragraph(f"The run has no Poisson fit of the model {digest.model}{digest.at_cut}.")
         return
     leading = fits.iloc[0]
     symbol = quantities.symbol(leading["quantity"], leading["bin"])
     called = f"the {symbol}" if leading["bin"] else symbol
     is_compared = len(digest.catalogs) > 1
     if is_compared:
-        yield Paragraph(_agreement(fits, called + quantities.marks(fits)), prominent=True)
+        yield Paragraph(_agreement(digest, fits, called + quantities.marks(fits)), prominent=True)
     yield Paragraph(_rate(digest, fits, called), prominent=not is_compared)
     yield from _paired(digest, fits)
     yield _summary(digest, fits, symbol)
@@ -44,9 +44,9 @@ def verdict(sigmas: float) -> str:
     return "differ by more than their errors" if printed < 2 else "disagree"
 
 
-def _agreement(fits: pd.DataFrame, called: str) -> str:
+def _agreement(digest: Digest, fits: pd.DataFrame, called: str) -> str:
     said = []
-    for corrected, heading in text.CORRECTIONS.items():
+    for corrected, heading in digest.corrections.items():
         own = select(fits, reliability=corrected)
         apart = separation(own.to_dict("records"))
         if own["is_upper_limit"].any():
@@ -65,12 +65,12 @@ def _rate(digest: Digest, fits: pd.DataFrame, called: str) -> str:
     own = select(fits, catalog=catalog).sort_values("reliability", ascending=False)
     values = [
         f"{quantities.cell(fit)}{' (a 95% upper limit)' if fit['is_upper_limit'] else ''} "
-        f"{text.CORRECTIONS[fit['reliability']].lower()}"
+        f"{digest.corrections[fit['reliability']].lower()}"
         for fit in own.to_dict("records")
     ]
     leading = own.iloc[0].to_dict()
     return text.sentences(
-        f"For {digest.labels[catalog]} with {text.score_cut(digest.cut)}, {called} ({meaning(digest, leading)}) is",
+        f"For {digest.labels[catalog]}{digest.at_cut}, {called} ({meaning(digest, leading)}) is",
         f"{', and '.join(values)}.",
         "" if np.isnan(leading["truth"]) else f"The simulated truth is {text.significant(leading['truth'])}.",
         quantities.footnotes(own),
@@ -83,7 +83,7 @@ def _paired(digest: Digest, fits: pd.DataFrame) -> Iterator[Paragraph]:
     for corrected, own in fits.groupby("reliability"):
         key = (digest.cut, corrected, digest.shown[0])
         if key in pairs and not own["is_upper_limit"].any():
-            found.append(f"{text.fixed(pairs[key], 1)}σ apart {text.CORRECTIONS[corrected].lower()}")
+            found.append(f"{text.fixed(pairs[key], 1)}σ apart {digest.corrections[corrected].lower()}")
     if found:
         yield Paragraph(
             "Catalogs that share planets share their counting errors, so the separations above can understate their "
@@ -95,7 +95,7 @@ def _paired(digest: Digest, fits: pd.DataFrame) -> Iterator[Paragraph]:
 def _summary(digest: Digest, fits: pd.DataFrame, symbol: str) -> Table:
     rows = []
     for catalog, label in digest.labels.items():
-        pair = [quantities.first(select(fits, catalog=catalog, reliability=side)) for side in text.CORRECTIONS]
+        pair = [quantities.first(select(fits, catalog=catalog, reliability=side)) for side in digest.corrections]
         rows.append(Row([label, *map(quantities.cell, pair)]))
         published = [quantities.published_cell(fit) for fit in pair]
         if set(published) != {text.ABSENT}:
@@ -103,9 +103,9 @@ def _summary(digest: Digest, fits: pd.DataFrame, symbol: str) -> Table:
     if fits["truth"].notna().any():
         truth = text.significant(fits["truth"].iloc[0])
         rows.append(Row(["Simulated truth", truth, truth]))
-    title = f"{symbol} by the Poisson method, with {text.score_cut(digest.cut)}"
+    title = f"{symbol} by the Poisson method{digest.at_cut}"
     note = text.sentences(
         quantities.table_note(fits),
         "Rows marked published are not from this run." if fits["published_median"].notna().any() else "",
     )
-    return Table("summary", title, ["Catalog", *text.CORRECTIONS.values()], rows, note)
+    return Table("summary", title, ["Catalog", *digest.corrections.values()], rows, note)

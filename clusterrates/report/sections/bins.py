@@ -17,8 +17,9 @@ from clusterrates.results.estimates import select
 def blocks(digest: Digest) -> Iterator[Block]:
     """A figure and a table for each model whose posteriors have bins."""
     every = select(digest.rates, sample=ALL_STARS, score_cut=digest.cut).dropna(subset="bin")
-    note = f"With {text.score_cut(digest.cut)}. {digest.notes.bins}"
     for number, (model, rates) in enumerate(every.groupby("model", sort=False), 1):
+        is_flat = digest.config.models[model].flat
+        note = text.sentences(digest.cut_note, "Bins are flat in the logarithms." if is_flat else digest.notes.bins)
         title = f"Planets per star in each bin (model {model})"
         poisson = select(rates, method="poisson")
         if len(poisson):

@@ -28,7 +28,7 @@ def blocks(digest: Digest) -> Iterator[Block]:
     else:
         yield Omitted("Figure 2", "The run has only one score cut.")
     cases = {label: (catalog, digest.cut) for catalog, label in digest.labels.items()}
-    yield _populations(digest, 3, "figure03_candidates", f"Candidates with {text.score_cut(digest.cut)}", cases)
+    yield _populations(digest, 3, "figure03_candidates", f"Candidates{digest.at_cut}", cases)
     yield from _thresholds(digest)
     yield _counts(digest)
     yield from _newcomers(digest)
@@ -42,7 +42,7 @@ def _scores(digest: Digest) -> Block:
         return Omitted("Figure 1", f"The run has no scored candidate of {reference} in the domain.")
     columns = {column: name for column, name in _RELIABILITIES.items() if own[column].notna().any()}
     caption = (
-        f"The {len(own)} scored candidates of {reference} in the fitted domain, with {text.score_cut(digest.cut)}. "
+        f"The {len(own)} scored candidates of {reference} in the fitted domain{digest.at_cut}. "
         "Larger markers are larger planets."
     )
     draw = partial(figures.scores, candidates=own, columns=columns, domain=digest.domain)
@@ -66,7 +66,7 @@ def _populations(digest: Digest, number: int, name: str, title: str, cases: dict
     boxes = {quantities.symbol(rate): box for rate, box in digest.record["boxes"].items() if rate in estimated}
     caption = text.sentences(
         "Candidates in the fitted domain, coloured and sized by reliability, with any errors in their sizes.",
-        "The shading is the chance that a planet transits, is detected and passes vetting, summed over the stars.",
+        "The shading is the chance that a planet would be found and pass vetting, summed over the stars.",
         "Boxes are the regions of the named rates, as far as they lie in the domain." if boxes else "",
     )
     logarithmic = digest.config.domain.spacing == "log"
@@ -131,6 +131,9 @@ def _counts(digest: Digest) -> Block:
 def _newcomers(digest: Digest) -> Iterator[Block]:
     reference = digest.labels[digest.reference]
     listed = digest.loaders("candidates", score_cut=digest.cut)
+    if any(entry.joint for entry in digest.config.catalogs.values()):
+        yield Omitted("Table 6 and Figure 13", "The catalogs are of different surveys.")
+        return
     if digest.reference not in listed or len(listed) == 1:
         yield Omitted("Table 6 and Figure 13", f"They need the candidates of {reference} and of another catalog.")
         return
@@ -149,7 +152,7 @@ def _newcomers(digest: Digest) -> Iterator[Block]:
     for event, *position in new.drop_duplicates("event_id")[["event_id", orbit, size]].itertuples(index=False):
         reliabilities = [reliability.get((event, catalog), np.nan) for catalog in holders]
         rows.append(Row([f"{event}*" if event in filled else event, *map(text.fixed, position + reliabilities)]))
-    title = f"Candidates that are not in {reference}, with {text.score_cut(digest.cut)}"
+    title = f"Candidates that are not in {reference}{digest.at_cut}"
     header = ["Event", axes.label(orbit), axes.label(size), *(digest.labels[catalog] for catalog in holders)]
     note = text.sentences(
         "Under each catalog that holds the event is its reliability, against both false alarms and false positives.",

@@ -26,8 +26,9 @@ def blocks(digest: Digest) -> Iterator[Block]:
         yield _predicted_counts(digest)
     if "convergence" in digest.tables:
         yield _prior_limits(digest)
-        yield from _poisson_convergence(digest, select(digest.tables["convergence"], method="poisson"))
-        yield from _abc_convergence(digest, select(digest.tables["convergence"], method="abc"))
+        fits = select(digest.tables["convergence"], reliability=list(digest.corrections))
+        yield from _poisson_convergence(digest, select(fits, method="poisson"))
+        yield from _abc_convergence(digest, select(fits, method="abc"))
     yield from _vetting_convergence(digest)
 
 
@@ -46,9 +47,10 @@ def _corners(digest: Digest) -> Iterator[Block]:
         if own.empty:
             continue
         name = f"corner_{method}_{'corrected' if corrected else 'uncorrected'}"
-        title = f"{text.method(method)} posteriors {text.CORRECTIONS[corrected].lower()}"
+        title = f"{text.method(method)} posteriors {digest.corrections[corrected].lower()}"
         caption = text.sentences(
-            f"With {text.score_cut(cut)}. Contours hold 68% and 95% of the smoothed draws.",
+            f"With {text.score_cut(cut)}." if digest.at_cut else "",
+            "Contours hold 68% and 95% of the smoothed draws.",
             limits if own["is_upper_limit"].any() else "",
             quantities.footnotes(own),
         )
@@ -59,11 +61,11 @@ def _corners(digest: Digest) -> Iterator[Block]:
 
 def _predicted_counts(digest: Digest) -> Figure:
     caption = text.sentences(
-        f"The Poisson fits with {text.score_cut(digest.cut)}. Bands are 68% intervals of the expected count, and bars",
+        f"The Poisson fits{digest.at_cut}. Bands are 68% intervals of the expected count, and bars",
         "the square root of the observed one. The corrected fit has its catalog's colour.",
-        "The prediction is not blurred by the radius errors." if digest.config.poisson.radius_uncertainty else "",
+        "The prediction is not blurred by the measurement errors." if digest.config.poisson.errors else "",
     )
-    draw = partial(counts, table=digest.tables["predicted_counts"])
+    draw = partial(counts, table=select(digest.tables["predicted_counts"], reliability=list(digest.corrections)))
     return Figure("predicted_counts", "Observed against predicted counts", caption, draw)
 
 
@@ -142,7 +144,7 @@ def _abc_convergence(digest: Digest, fits: pd.DataFrame) -> Iterator[Block]:
 
     settings = digest.config.abc
     cut = min(settings.score_cuts)
-    loaders = {corrected: digest.posteriors(cut, corrected, "abc") for corrected in text.CORRECTIONS}
+    loaders = {corrected: digest.posteriors(cut, corrected, "abc") for corrected in digest.corrections}
     if any(loaders.values()):
         caption = (
             f"The model {digest.model} with {text.score_cut(cut)}, and {settings.particles:,} particles. A fit stops "

@@ -48,7 +48,7 @@ def blocks(digest: Digest) -> Iterator[Block]:
     if drawn:
         caption = text.sentences(
             "Planets per star per unit logarithm, summed over the other axis of the domain: medians and 68% bands of",
-            f"the Poisson fits with reliability correction and {text.score_cut(digest.cut)}.",
+            f"the Poisson fits {digest.corrections[True].lower()}{digest.at_cut}.",
             quantities.footnotes(select(fits, model=list(drawn), is_parameter=True)),
         )
         draw = partial(model_shapes, models=list(drawn.values()))

@@ -11,6 +11,8 @@ from clusterrates.results.estimates import select
 
 def blocks(digest: Digest) -> Iterator[Block]:
     """The stars after each cut, every row that was left out, and the values that were filled in."""
+    if digest.record.get("finished_surveys"):
+        yield _finished_surveys(digest)
     if "star_counts" in digest.tables:
         rows = [Row([count.step, f"{count.stars:,}"]) for count in digest.tables["star_counts"].itertuples()]
         yield Table("stars_after_cuts", "Stars after each cut", ["Step", "Stars"], rows)
@@ -23,6 +25,19 @@ def blocks(digest: Digest) -> Iterator[Block]:
         yield Paragraph("No input row was left out.", "Rows left out.")
     if digest.vetting and len(digest.tables["candidates"]):
         yield from _filled_fpp(digest)
+
+
+def _finished_surveys(digest: Digest) -> Table:
+    rows = []
+    for name, facts in digest.record["finished_surveys"].items():
+        entry = digest.config.catalogs[name]
+        search = "injections" if entry.injections else "a transit mission's constants" if entry.mission else "a grid"
+        reliability = "1 for every candidate" if facts["all_planets"] else "as given"
+        stars = facts["stars"] or entry.star_count
+        rows.append(Row([digest.labels[name], search, reliability, f"{stars:,}" if stars else text.ABSENT]))
+    header = ["Catalog", "Completeness from", "Reliability", "Stars"]
+    note = "A table of candidates with no column of reliability is taken to hold only planets."
+    return Table("surveys", "The surveys", header, rows, note, text_columns=3)
 
 
 def _noise(digest: Digest) -> Iterator[Paragraph]:
@@ -63,5 +78,5 @@ def _filled_fpp(digest: Digest) -> Iterator[Block]:
     if rows:
         title = "Candidates in the domain whose FPP was filled in"
         header = ["Event", "Catalog", *(axes.label(name) for name in digest.domain), "FPP", "Reliability"]
-        note = f"With {text.score_cut(digest.cut)}."
+        note = digest.cut_note
         yield Table("filled_fpp", title, header, rows, note, text_columns=2, folded=True)

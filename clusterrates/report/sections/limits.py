@@ -23,6 +23,20 @@ def blocks(digest: Digest) -> Iterator[Block]:
         "of all where completeness is low or the model is extrapolated.",
         "Population model.",
     )
+    if digest.config.vetted_catalogs:
+        yield from _of_keplers_search()
+    else:
+        yield Paragraph(
+            "Planets are treated as independent. If one planet can hide another of the same star, and the completeness "
+            "was measured without it, the rates are too low.",
+            "Multiplicity.",
+        )
+    yield Paragraph(_error_bars(digest), "Error bars.")
+    if digest.subsample_note:
+        yield Paragraph(digest.subsample_note, "Subsamples.")
+
+
+def _of_keplers_search() -> Iterator[Paragraph]:
     yield Paragraph(
         "Planets are treated as independent. In Kepler's search, a transiting planet can hide others of the same star: "
         "Zink et al. (2019) put long-period rates up to 16% higher on stars with short-period transits. Nothing here "
@@ -35,9 +49,6 @@ def blocks(digest: Digest) -> Iterator[Block]:
         "rates.",
         "Vetting metrics.",
     )
-    yield Paragraph(_error_bars(digest), "Error bars.")
-    if digest.config.subsamples:
-        yield Paragraph(digest.notes.subsamples, "Subsamples.")
 
 
 def _error_bars(digest: Digest) -> str:
@@ -52,11 +63,25 @@ def _error_bars(digest: Digest) -> str:
             said.append("They leave out that of the surfaces that were given.")
     elif is_given:
         said.append("They leave out the uncertainty of V, E and F.")
-    said.append(digest.notes.radius_errors if config.poisson.radius_uncertainty else "They leave out radius errors.")
-    finished = [digest.labels[name] for name, entry in config.catalogs.items() if entry.candidates]
-    if finished:
-        said.append(f"The completeness and reliabilities of {text.listed(finished)} are taken as exact.")
+    errors = config.poisson.errors
+    if config.vetted_catalogs and "radius" in errors:
+        said.append(digest.notes.radius_errors)
+    elif errors:
+        said.append(f"They include the candidates' errors in {text.listed(errors)}.")
+    else:
+        said.append(f"They leave out {list(digest.domain)[1]} errors.")
+    injected = [
+        name for name, entry in config.catalogs.items() if entry.injections and config.method.vetting_uncertainty
+    ]
+    if injected:
+        names = text.listed(digest.labels[name] for name in injected)
+        said.append(f"They include the sampling error of the injections of {names}.")
+    exact = [
+        digest.labels[name] for name, entry in config.catalogs.items() if entry.candidates and name not in injected
+    ]
+    if exact:
+        said.append(f"The completeness and reliabilities of {text.listed(exact)} are taken as exact.")
     if config.abc.score_cuts:
-        said.append("ABC takes the measured radii, completeness and reliabilities as exact.")
+        said.append("ABC takes the measured values, completeness and reliabilities as exact.")
     said.append("No interval includes other errors in the stars' properties, or errors in the model of detection.")
     return text.sentences(*said)

@@ -20,7 +20,7 @@ def blocks(digest: Digest) -> Iterator[Block]:
     rates = rates[rates["bin"].isna()]
     if len(rates):
         keys = ["quantity", "model", "method"]
-        note = f"With {text.score_cut(digest.cut)}."
+        note = digest.cut_note
         yield estimates_table(digest, "model_rates", "Every model's results", rates, keys, note)
 
 
@@ -33,7 +33,7 @@ def _criteria(digest: Digest) -> Table:
             rows.append(Row([fit.model, f"{fit.parameters:.0f}", *numbers]))
     header = ["Model", "Parameters", "Greatest ln L", "ΔAIC", "ΔBIC"]
     note = (
-        f"Candidates weighted by reliability, with {text.score_cut(digest.cut)}. The differences are from each "
+        f"Candidates weighted by reliability{digest.at_cut}. The differences are from each "
         "catalog's best model, which has 0; a few units are weak evidence. Catalogs cannot be compared with one "
         "another here."
     )

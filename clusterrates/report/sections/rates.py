@@ -25,7 +25,7 @@ def blocks(digest: Digest) -> Iterator[Block]:
         return
     yield _distributions(digest, 6, digest.cut)
     yield from glossary(digest)
-    keys = ["quantity", "score_cut"]
+    keys = ["quantity", "score_cut"] if digest.at_cut else ["quantity"]
     note = f"The model {digest.model}, by the Poisson method."
     yield estimates_table(digest, "table1_parameters", "Fit coefficients", rates[rates["is_parameter"]], keys, note, 1)
     derived = rates[~rates["is_parameter"]]
@@ -59,16 +59,18 @@ def _distributions(digest: Digest, number: int, cut: float) -> Block:
     rates = digest.drawn(select(digest.main, method="poisson", score_cut=cut))
     if rates.empty:
         return Omitted(f"Figure {number}", f"The fits with {text.score_cut(cut)} failed.")
-    loaders = {corrected: digest.posteriors(cut, corrected) for corrected in text.CORRECTIONS}
+    loaders = {corrected: digest.posteriors(cut, corrected) for corrected in digest.corrections}
     draw = partial(distributions, loaders=loaders, quantities=quantities.names(rates), truths=digest.truths)
     limits = "A rate with under half a candidate behind it has no curve, only an arrowhead at its 95% upper limit."
     caption = text.sentences(
-        "Posteriors by the Poisson method. The two panels of a row share their horizontal scale.",
+        "Posteriors by the Poisson method.",
+        "The two panels of a row share their horizontal scale." if len(loaders) > 1 else "",
         limits if rates["is_upper_limit"].any() else "",
         _not_all_drawn(digest),
         quantities.footnotes(rates),
     )
-    return Figure(f"figure{number:02d}_posteriors", f"Rates with {text.score_cut(cut)}", caption, draw, number)
+    title = f"Rates with {text.score_cut(cut)}" if digest.at_cut else "Rates"
+    return Figure(f"figure{number:02d}_posteriors", title, caption, draw, number)
 
 
 def _by_score_cut(digest: Digest, rates: pd.DataFrame) -> Iterator[Block]:
@@ -114,10 +116,15 @@ def _pairs(digest: Digest) -> Iterator[Table]:
     if "paired_differences" not in digest.tables:
         return
     quantity = digest.shown[0]
-    pairs = select(digest.tables["paired_differences"], quantity=quantity, score_cut=digest.cut)
+    pairs = select(
+        digest.tables["paired_differences"],
+        quantity=quantity,
+        score_cut=digest.cut,
+        reliability=list(digest.corrections),
+    )
     rows = []
     for corrected, own in pairs.groupby("reliability"):
-        rows.append(Row([text.CORRECTIONS[corrected]], "heading"))
+        rows.append(Row([digest.corrections[corrected]], "heading"))
         for pair in own.to_dict("records"):
             catalogs = [digest.labels[pair["catalog"]], digest.labels[pair["other_catalog"]]]
             difference = text.significant(pair["difference"], 2) + quantities.marks(pair)
@@ -125,7 +132,7 @@ def _pairs(digest: Digest) -> Iterator[Table]:
             rows.append(Row([*catalogs, difference, scatter, text.fixed(pair["paired_separation"], 1)]))
     if rows:
         symbol = quantities.symbol(quantity, select(digest.main, quantity=quantity)["bin"].iloc[0])
-        title = f"Paired bootstrap of {symbol}, with {text.score_cut(digest.cut)}"
+        title = f"Paired bootstrap of {symbol}{digest.at_cut}"
         header = ["Catalog", "Less", "Difference of best fits", "Bootstrap scatter", "Paired (σ)"]
         note = text.sentences(
             digest.notes.paired_bootstrap,

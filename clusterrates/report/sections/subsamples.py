@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from clusterrates.config.settings import ALL_STARS
-from clusterrates.report import quantities, text
+from clusterrates.report import quantities
 from clusterrates.report.blocks import Block, Figure, Row, Table
 from clusterrates.report.digest import Digest
 from clusterrates.report.estimates_table import estimates_table
@@ -25,7 +25,7 @@ def blocks(digest: Digest) -> Iterator[Block]:
     yield Table("subsample_stars", "The subsamples", ["Stars", "Selection", "Number"], rows, text_columns=2)
 
     title = "Rates by stellar subsample"
-    note = f"With {text.score_cut(digest.cut)}. {digest.notes.subsamples}"
+    note = f"{digest.cut_note} {digest.subsample_note}"
     rates = select(digest.rates, model=digest.model, score_cut=digest.cut)
     drawn = digest.drawn(select(rates, method="poisson"))
     if len(drawn):

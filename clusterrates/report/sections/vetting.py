@@ -20,7 +20,7 @@ _PAPERS_PERIOD = 365.0
 def blocks(digest: Digest) -> Iterator[Block]:
     """What V, E and F are near the detection limit, and how well they describe the events."""
     if not digest.vetting:
-        all_finished = all(entry.candidates for entry in digest.config.catalogs.values())
+        all_finished = not digest.config.vetted_catalogs
         why = "The catalogs came with their completeness and reliability." if all_finished else "Those fits failed."
         yield Omitted("Figures 4 and 5 and the vetting fits", why)
         return

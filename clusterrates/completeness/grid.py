@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from clusterrates.arrays import Array
-from clusterrates.config.settings import Domain
+from clusterrates.axes import Points, Region
+from clusterrates.config.domain import Domain
 from clusterrates.errors import InputError
-from clusterrates.survey.axes import Points, Region
 
 # In the logarithms of the two axes. The paper has 57 periods over a factor of 8, and 61 radii over 10/3.
 _STEPS = (np.log(8) / 56, np.log(10 / 3) / 60)
@@ -34,13 +34,13 @@ class Grid:
 
 def domain_grid(domain: Region, settings: Domain, stellar_columns: tuple[str, ...] = ()) -> Grid:
     """The grid over a domain. The settings' spacing and numbers of nodes hold for their own domain alone."""
-    if domain != settings.region or stellar_columns:
+    if list(domain.items()) != list(settings.region.items()) or stellar_columns:
         name = "_".join([next(iter(domain)), *stellar_columns])
         return Grid(name, domain, log_nodes(domain, grouped=bool(stellar_columns)), stellar_columns)
     space = np.geomspace if settings.spacing == "log" else np.linspace
     nodes = {}
     for axis, usual in log_nodes(domain).items():
-        nodes[axis] = space(*domain[axis], getattr(settings, f"{axis}_nodes") or len(usual))
+        nodes[axis] = space(*domain[axis], settings.by_axis("_nodes").get(axis, len(usual)))
         first, second = nodes[axis][:2]
         if np.log(second / first) > _COARSEST_STEP:
             raise InputError(

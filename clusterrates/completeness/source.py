@@ -1,0 +1,92 @@
+"""The interface of every source of completeness."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import pandas as pd
+
+from clusterrates.axes import Points, Region, axis_named
+from clusterrates.completeness.grid import Grid
+from clusterrates.errors import InputError
+from clusterrates.steps import Step
+
+# Grids are often written with a few digits only.
+ROUNDING = 1e-4
+
+
+class CompletenessSource(ABC):
+    """Gives *detections*: the chance of finding a planet, summed over the stars, at the nodes of a grid.
+
+    Their dimensions are the grid's two axes; then `group`, if stars are kept in groups; and then `mes`, the signal's
+    strength, in a transit search. If they were measured with noise, the coordinate `relative_error` gives its standard
+    deviation at each node, and nodes of the same `patch` share one error.
+    """
+
+    has_sampling_error: ClassVar[bool] = False
+    # What errors call it.
+    name: str
+
+    @property
+    @abstractmethod
+    def coverage(self) -> Region:
+        """Where completeness is known, on every axis that it can be had on."""
+
+    @property
+    def extent(self) -> Region:
+        """The region that is fitted if none is asked for."""
+        return self.coverage
+
+    @property
+    def star_ids(self) -> pd.Index | None:
+        """The searched stars' ids as text, if the source itself lists them."""
+        return None
+
+    @property
+    def has_each_star(self) -> bool:
+        """Whether stars can be left out of it."""
+        return True
+
+    @abstractmethod
+    def detections(self, stars: pd.DataFrame | None, grid: Grid) -> Step:
+        """The step that gives a Dataset with the variable `detections`, for these stars."""
+
+    def of_stars(self, star_ids: pd.Series) -> "CompletenessSource":
+        """The search of these stars alone."""
+        return self
+
+    def extrapolated(self, how: str, beyond: float | None) -> "CompletenessSource":
+        """The search with completeness held "constant", or "zero", beyond a period (d)."""
+        raise InputError("This survey's completeness was given, and cannot be extrapolated.")
+
+    def periods(self, stars: pd.DataFrame | None, grid: Grid) -> tuple[float, float]:
+        """The shortest and longest period (d) at which the grid needs the survey's vetting."""
+        return grid.window["period"]
+
+    def check_covers(self, window: Region) -> None:
+        """Raise InputError if a fit over this window would rest on completeness that was not measured."""
+        self.check_axes(window)
+
+    def check_axes(self, wanted: Region | Points) -> None:
+        """Raise InputError if completeness is not known on one of these axes."""
+        if not wanted.keys() <= self.coverage.keys():
+            raise InputError(
+                f"{self.name} has the axes {', '.join(self.coverage)}, and the fit needs {' and '.join(wanted)}. "
+                "Give a domain on the survey's axes."
+            )
+
+    def check_reaches(self, nodes: Points) -> None:
+        """Raise InputError if these nodes reach beyond `coverage`."""
+        self.check_axes(nodes)
+        for axis, values in nodes.items():
+            low, high = self.coverage[axis]
+            if values[0] < low * (1 - ROUNDING) or values[-1] > high * (1 + ROUNDING):
+                unit = f" {axis_named(axis).unit}".rstrip()
+                raise InputError(
+                    f"{self.name} covers {axis} {low:.6g} to {high:.6g}{unit}, and the fit needs {values[0]:.4g} to "
+                    f"{values[-1]:.4g}. Extend it, or narrow domain.{axis}."
+                )
+
+
+def axis_coordinates(nodes: Points) -> dict[str, tuple]:
+    """The nodes as the coordinates of an xarray object, with their units."""
+    return {axis: (axis, values, {"units": axis_named(axis).unit}) for axis, values in nodes.items()}

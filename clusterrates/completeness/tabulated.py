@@ -1,0 +1,59 @@
+"""Completeness that is ready on a grid."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+import xarray as xr
+
+from clusterrates.axes import Points, Region
+from clusterrates.completeness.grid import Grid, interpolate
+from clusterrates.completeness.source import CompletenessSource, axis_coordinates
+from clusterrates.errors import InputError
+from clusterrates.steps import Step
+from clusterrates.tables.stars import ids_as_text
+
+
+@dataclass(frozen=True)
+class TabulatedCompleteness(CompletenessSource):
+    """A `table` that is summed over the stars, or has a first dimension `star_id`."""
+
+    table: xr.DataArray
+    name: str = "The completeness grid"
+
+    @property
+    def coverage(self) -> Region:
+        """The first and last node on each axis."""
+        axes = [str(name) for name in self.table.dims if name != "star_id"][:2]
+        return {axis: (float(self.table[axis][0]), float(self.table[axis][-1])) for axis in axes}
+
+    @property
+    def star_ids(self) -> pd.Index | None:
+        """The stars, if each has its own grid."""
+        return ids_as_text(self.table.indexes["star_id"]) if "star_id" in self.table.dims else None
+
+    @property
+    def has_each_star(self) -> bool:
+        """A sum cannot be taken apart."""
+        return "star_id" in self.table.dims
+
+    def of_stars(self, star_ids: pd.Series) -> "TabulatedCompleteness":
+        """The grids of these stars."""
+        if self.star_ids is None:
+            raise InputError(f"{self.name} is summed over the stars, so stars cannot be selected. Give one a star.")
+        return TabulatedCompleteness(self.table.isel(star_id=self.star_ids.isin(ids_as_text(star_ids))), self.name)
+
+    def detections(self, stars: pd.DataFrame | None, grid: Grid) -> Step:
+        """The step that sums the table over any stars, and interpolates it to the grid's nodes."""
+        self.check_reaches(grid.nodes)
+        if lacking := set(grid.stellar_columns) - set(self.table.coords):
+            raise InputError(f"The model depends on the stars' {min(lacking)}, which {self.name} does not resolve.")
+        summed = self.table.sum("star_id") if "star_id" in self.table.dims else self.table
+        return Step("grid", _at_nodes, summed.transpose(*grid.nodes, ...), dict(grid.nodes), stored=False)
+
+
+def _at_nodes(summed: xr.DataArray, nodes: Points) -> xr.Dataset:
+    values = summed.to_numpy()
+    for position, (axis, wanted) in enumerate(nodes.items()):
+        values = interpolate(values, summed[axis].to_numpy(), wanted, position)
+    coords = dict(summed.coords) | axis_coordinates(nodes)
+    return xr.Dataset({"detections": (summed.dims, values, summed.attrs)}, coords)

@@ -1,0 +1,1 @@
+"""A fit's rates as the grids that other programs read."""

@@ -1,0 +1,1 @@
+"""Transit missions by name, and a user's own from its settings."""
