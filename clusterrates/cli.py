@@ -151,7 +151,7 @@ def _run(options: Namespace) -> None:
     """Run an analysis, or continue one."""
     arguments = _analysis_arguments(options, "data")
     if options.dry_run:
-        from clusterrates.workflow.status import dry_run
+        from clusterrates.workflow.dry_run import dry_run
 
         print(dry_run(**arguments))
     else:

@@ -1,5 +1,8 @@
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import pytest
 import toy
@@ -7,6 +10,8 @@ from hypothesis import settings
 
 import clusterrates
 from clusterrates.cli import main
+from clusterrates.report import build
+from clusterrates.report.figures.drawing import Drawing
 from clusterrates.workflow.clusters import open_client
 
 ROOT = Path(__file__).parents[1]
@@ -41,11 +46,24 @@ def client():
         yield client
 
 
+@contextmanager
+def blank_figures():
+    """Drawing takes longer than a small run's fits, so runs whose figures no test looks at leave them blank."""
+    jobs = build.figure_jobs
+
+    def blank(results):
+        return [partial(Drawing, job.args[0], b"", b"", b"", (1, 1)) for job in jobs(results)]
+
+    with patch.object(build, "figure_jobs", blank):
+        yield
+
+
 @pytest.fixture(scope="session")
 def run_config(client, tmp_path_factory):
-    def run(config, **options):
+    def run(config, drawn=False, **options):
         out = tmp_path_factory.mktemp("run")
-        return Run(out, clusterrates.run(config, out=out, client=client, quiet=True, **options))
+        with nullcontext() if drawn else blank_figures():
+            return Run(out, clusterrates.run(config, out=out, client=client, quiet=True, **options))
 
     return run
 
@@ -72,7 +90,8 @@ def full_run(run_config):
             "habitable_zone": {},
             "sweep": {"catalogs": 3},
             "estimators": {"@mine": f"{own}:inverse_detection"},
-        }
+        },
+        drawn=True,
     )
 
 
@@ -82,4 +101,4 @@ def grid_run(run_config, tmp_path_factory):
     data = tmp_path_factory.mktemp("survey")
     toy.write_survey(data)
     assert main(["init", str(data / "mine.toml")]) == 0
-    return run_config(data / "mine.toml", data=data)
+    return run_config(data / "mine.toml", drawn=True, data=data)

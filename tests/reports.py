@@ -39,11 +39,12 @@ def undrawn_files(results):
 
 def draw_all(results):
     """Each figure by name, laid out but not rasterised. Unlike in a run, a fault in one is raised."""
-    styles = catalog_styles(Digest(results).labels)
+    digest = Digest(results)
+    styles = catalog_styles(digest.labels)
     figures = {}
     for block in blocks(results):
         if isinstance(block, Figure):
-            sheet = Sheet(styles, "", 50)
+            sheet = Sheet(styles, "", digest.corrections, 50)
             block.draw(sheet)
             sheet.figure.draw_without_rendering()
             figures[block.name] = sheet.figure

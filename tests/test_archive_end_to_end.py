@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pandas as pd
-from conftest import ROOT
+from conftest import ROOT, blank_figures
 from loopback import go_direct, mirrors, serving
 from simulated_archive import TRUE_F0, simulated_archive
 
@@ -25,7 +25,7 @@ def test_the_papers_config_runs_from_the_archive(tmp_path, monkeypatch):
         f"kplr{first:09d}_dr25_onesigdepth.fits": ["truncated"],
     }
     expected_requests = dict.fromkeys(files, 1) | dict.fromkeys(faults, 2)
-    with serving(files, faults) as server:
+    with serving(files, faults) as server, blank_figures():
         (config := tmp_path / "loopback.toml").write_text(
             f"extends = {json.dumps(str(ROOT / 'configs/bryson2020.toml'))}\n"
             "[noise]\ndownload = true\n"

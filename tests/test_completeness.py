@@ -19,8 +19,9 @@ from clusterrates.tables.standard import CDPP, DURATIONS, LIMB_DARKENING
 from clusterrates.transit import geometry as transit
 from clusterrates.transit.efficiency import EfficiencyCurve, MesGrid
 from clusterrates.transit.mission import Mission
-from clusterrates.transit.noise import binomial_window, cdpp_noise
+from clusterrates.transit.noise import cdpp_noise
 from clusterrates.transit.star_sum import sum_stars
+from clusterrates.transit.window import binomial_window
 
 DR25 = dr25()
 MES_NODES = DR25.mes_nodes
@@ -123,7 +124,8 @@ def test_another_mission_uses_none_of_keplers_constants(stars, mes_grid):
         name="short",
         noise_durations=(4.0,),
         noise_columns=("noise",),
-        searched_durations=(1, 8),
+        searched_durations=(4, 4),
+        limb_darkening=True,
         fewest_transits=2,
         mes_correction=0.9,
         efficiency=EfficiencyCurve(efficiency, mes_grid),

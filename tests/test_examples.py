@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 import toy
-from conftest import ROOT
+from conftest import ROOT, blank_figures
 
 import clusterrates
 
@@ -19,7 +19,8 @@ def example(client, tmp_path_factory):
 
     def run(name, **changes):
         config = {"extends": str(EXAMPLES / name), "method": {"fit_positions": "centroids"}} | changes
-        return clusterrates.run(config, out=out, client=client, quiet=True, replace=True).tables
+        with blank_figures():
+            return clusterrates.run(config, out=out, client=client, quiet=True, replace=True).tables
 
     return run
 

@@ -55,7 +55,9 @@ def test_a_fit_answers_for_any_box_and_point(fit):
 @pytest.mark.parametrize("axis", toy.DOMAIN)
 def test_a_distribution_adds_up_to_f0(fit, axis):
     draws = fit.distribution(axis)
-    assert integrate.trapezoid(draws, np.log(draws[axis])).mean() == pytest.approx(fit.posterior["F0"].mean(), rel=0.03)
+    assert integrate.trapezoid(draws, np.log(draws[axis])).mean() == pytest.approx(
+        float(fit.posterior["F0"].mean()), rel=0.03
+    )
 
 
 def test_a_table_with_units_a_path_and_a_transposed_grid_give_the_same_fit(fit, tmp_path):

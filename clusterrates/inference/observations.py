@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.ndimage import map_coordinates
 
 from clusterrates.arrays import Array
 from clusterrates.axes import Points, Region, describe, in_region
@@ -79,6 +78,9 @@ def split_candidates(survey: Survey, window: Region) -> tuple[pd.DataFrame, pd.D
 
 def completeness_at(survey: Survey, points: Points | pd.DataFrame, draws: Array | None = None) -> Array:
     """A tabulated survey's completeness at points on its two axes, summed over any groups: shape (draws, points)."""
+    # Imported here, since it is slow to import and reading results does not need it.
+    from scipy.ndimage import map_coordinates
+
     completeness = survey.completeness_draws(draws)
     completeness = completeness.sum(axis=tuple(range(3, completeness.ndim)))
     axes = list(survey.nodes.items())[:2]

@@ -54,19 +54,22 @@ class PoissonEngine(Engine):
             if exact is not None:
                 return _batch(exact, steps=count, time=1.0)
 
+        # Where every resample has the same posterior, their walkers are one ensemble.
+        ensembles = 1 if setup.is_exact and not model.learned() else len(resamples)
         prior = Prior(model.parameters)
         chains = sample_ensembles(
-            prior.in_logits(log_likelihood(model, observed, weights)),
+            prior.in_logits(log_likelihood(model, observed, weights[:ensembles])),
             prior.names,
             prior.to_logit(prior.start),
-            ensembles=len(resamples),
-            walkers=WALKERS,
-            effective_samples=wanted_each,
+            ensembles=ensembles,
+            walkers=WALKERS * len(resamples) // ensembles,
+            effective_samples=wanted_each * len(resamples) / ensembles,
             keep_steps=kept_steps,
             max_steps=settings.max_steps,
             rng=rng,
         )
-        by_resample = chains.draws.swapaxes(0, 1).reshape(len(resamples), -1, len(prior.names))
+        by_step = chains.draws.reshape(kept_steps, len(resamples), WALKERS, -1)
+        by_resample = by_step.swapaxes(0, 1).reshape(len(resamples), -1, len(prior.names))
         return _batch(prior.from_logit(by_resample), chains.steps, float(chains.time.max()))
 
     def diagnostics(self, batches: Sequence[xr.Dataset]) -> dict[str, Any]:

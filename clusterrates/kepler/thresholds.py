@@ -93,7 +93,7 @@ def threshold_set(written: str | Mapping[str, Any], where: str = "thresholds") -
             raise InputError(f"{where}: unknown threshold {name!r}; expected one of {', '.join(DR25)}.")
         if isinstance(value, str):
             raise InputError(f"{where}.{name}: expected a number, got {value!r}.")
-    return NAMED_THRESHOLDS[base] | changes
+    return NAMED_THRESHOLDS[base] | {name: float(value) for name, value in changes.items()}
 
 
 def load_thresholds(source: str) -> dict[str, float]:

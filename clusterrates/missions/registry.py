@@ -19,7 +19,11 @@ from clusterrates.transit.mission import Mission
 MISSIONS: dict[str, Callable[[], Mission]] = {
     "kepler": dr25,
 }
-_CURVES: dict[str, Callable[..., Array]] = {"logistic": curves.logistic, "gamma": curves.gamma, "points": curves.through_points}
+_CURVES: dict[str, Callable[..., Array]] = {
+    "logistic": curves.logistic,
+    "gamma": curves.gamma,
+    "points": curves.through_points,
+}
 
 
 def build_mission(given: Mission | MissionSettings | Mapping[str, Any] | str, key: str = "mission") -> Mission:

@@ -69,7 +69,9 @@ class Separable(Population):
     def blurred_log_sum(self, planets: Points, weights: Array, nodes: Points, blurs: Mapping[str, Array]) -> OfVectors:
         """Each shape is blurred by itself."""
         log_sums = [
-            shape.blurred_log_sum(nodes[axis], blurs[axis], weights) if axis in blurs else shape.log_sum(planets[axis], weights)
+            shape.blurred_log_sum(nodes[axis], blurs[axis], weights)
+            if axis in blurs
+            else shape.log_sum(planets[axis], weights)
             for axis, shape in self.shapes.items()
         ]
         count = weights.sum(axis=1, keepdims=True)

@@ -7,7 +7,7 @@ from clusterrates.arrays import Array
 _DEGREES = 6  # the proposal's tails must outlast the posterior's
 _BROAD_SHARE = 0.08
 _BROAD_SCALE = 1.6
-_MOST_POINTS = 3000
+_POINTS_A_DIMENSION = 500
 _ITERATIONS = 20
 
 
@@ -48,10 +48,10 @@ def _squared_distances(points: Array, mean: Array, whiten: Array) -> Array:
 def _expectation_maximisation(points: Array, components: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:
     """The shares, means and covariances of a Gaussian mixture.
 
-    A power-law fit calls this 28 times. That takes 0.17 s, where scikit-learn's GaussianMixture takes 0.34 s and brings
-    the fit to over a second. Its cost is largely per call (0.21 s with a third of the points), and its import is 0.3 s.
+    A power-law fit calls this 28 times. On 3,000 points that took 0.17 s, and scikit-learn's GaussianMixture 0.34 s.
+    Its cost is largely per call (0.21 s with a third of the points), and its import takes 0.3 s more.
     """
-    points = points[rng.permutation(len(points))[:_MOST_POINTS]]
+    points = points[rng.permutation(len(points))[: _POINTS_A_DIMENSION * points.shape[1]]]
     identity = np.eye(points.shape[1])
     share = np.full(components, 1 / components)
     mean = points[:components]

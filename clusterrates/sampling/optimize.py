@@ -1,7 +1,6 @@
 """Maxima of vectorised log-densities."""
 
 import numpy as np
-from scipy.optimize import minimize
 
 from clusterrates.arrays import Array
 from clusterrates.sampling.parameters import LogLikelihood
@@ -11,7 +10,7 @@ _GREATEST_LOSS = 1e12  # stands for a density of zero, since the optimiser needs
 # For many peaks at once. Lengths are in the posterior's standard deviations.
 _DIFFERENCE_WIDTH = 0.02
 _STEEPEST_SLOPE = 3
-_TOLERANCE = 0.001
+_TOLERANCE = 0.01
 _MOST_STEPS = 100
 # A step of 1 times the slope reaches the peak of a Gaussian. These are tried about it.
 _STEP_FACTORS = np.array([0, 0.1, 0.4, 0.8, 1.1, 1.6])[:, None]
@@ -19,6 +18,9 @@ _STEP_FACTORS = np.array([0, 0.1, 0.4, 0.8, 1.1, 1.6])[:, None]
 
 def maximize(log_density: LogLikelihood, start: Array) -> tuple[Array, float]:
     """The logits, shape (parameters,), at which one data set's log-density peaks, and its value there."""
+    # Imported here, since it is slow to import and reading results does not need it.
+    from scipy.optimize import minimize
+
     step = 1e-6
     stencil = np.vstack([np.zeros(len(start)), step * np.eye(len(start))])
 

@@ -5,7 +5,6 @@ import re
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.interpolate import RegularGridInterpolator
 
 from clusterrates.errors import InputError
 
@@ -57,6 +56,8 @@ def check_is_sum(name: str, grid: xr.DataArray, candidates: pd.DataFrame) -> Non
         raise InputError(f"{name} never exceeds 1, so it looks like a mean over stars, or in percent. {_SUM_ADVICE}")
     if largest > 100:
         return
+    from scipy.interpolate import RegularGridInterpolator
+
     axes = list(grid.dims)
     interpolate = RegularGridInterpolator([grid[axis].to_numpy() for axis in axes], grid.to_numpy(), bounds_error=False)
     completeness = interpolate(candidates[axes].to_numpy(float))

@@ -8,7 +8,6 @@ from zlib import crc32
 
 import numpy as np
 import xarray as xr
-from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from clusterrates.arrays import Array
@@ -60,6 +59,9 @@ def _terms(period: Array, mes: Array) -> Array:
 
 def _fit_plane(events: Trials, effectiveness: Array, share: Array) -> tuple[Array, Array]:
     """The posterior's peak, and its covariance by the Fisher information there."""
+    # Imported here, since it is slow to import and reading results does not need it.
+    from scipy.optimize import minimize
+
     terms = _terms(events.period, events.mes)
 
     def loss_and_gradient(offset: Array) -> tuple[float, Array]:

@@ -2,8 +2,7 @@
 
 import numpy as np
 import xarray as xr
-from scipy import stats
-from scipy.special import xlogy
+from scipy.special import bdtrc, ndtri, xlogy
 
 from clusterrates.arrays import Array
 from clusterrates.vetting.nodes import Nodes
@@ -49,8 +48,10 @@ def binned_residuals(posterior: xr.Dataset, trials: dict[str, Trials]) -> xr.Dat
 
 def normal_deviates(total: Array, successes: Array, rate: Array) -> Array:
     """Each binomial count's mid-probability as a normal deviate, which holds up when a cell has few failures."""
-    more = stats.binom.sf(successes, total, rate) + stats.binom.pmf(successes, total, rate) / 2
-    return np.where(total > 0, stats.norm.isf(more.clip(1e-12, 1 - 1e-12)), np.nan)
+    trials = np.rint(total).astype(int)
+    # Halfway between the chance of more successes, and that of as many or more.
+    more = (bdtrc(successes, trials, rate) + bdtrc(successes - 1, trials, rate)) / 2
+    return np.where(total > 0, -ndtri(more.clip(1e-12, 1 - 1e-12)), np.nan)
 
 
 def _counts(posterior: xr.Dataset, surface: str, events: Trials, edges: Nodes) -> list[Array]:

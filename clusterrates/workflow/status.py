@@ -1,20 +1,12 @@
-"""What a folder holds and what a run would add to it. Neither changes the folder, or waits for a run that is going."""
+"""What a folder holds. Asking does not change the folder, or wait for a run that is going."""
 
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from clusterrates.config.files import ConfigSource, load_config
-from clusterrates.errors import InputError
 from clusterrates.store.runs import Run, Runs
-from clusterrates.workflow.clusters import Cluster, choose_workers
-from clusterrates.workflow.driver import check_folder, describe, plan_run
-from clusterrates.workflow.graph import find_work
-from clusterrates.workflow.origin import origin_of
 from clusterrates.workflow.outputs import Outputs, outputs_key
 from clusterrates.workflow.results import finished_run, runs_in, store_in
-
-_FETCH_FIRST = "The steps can be listed once `clusterrates fetch` has read the inputs."
 
 
 def status(out: Path) -> str:
@@ -36,36 +28,12 @@ def status(out: Path) -> str:
     is_written = Outputs(runs.store).current(outputs_key(run.record))
     is_finished = run == finished and done >= run.outputs and is_written
     lines = [going or _state(run, is_finished, out), f"{len(done)} of {len(run.keys)} steps are done."]
-    lines += _by_stage(done, run.keys)
+    lines += by_stage(done, run.keys)
     lines += [f"Failed: {entry['name']}: {entry['message']}" for entry in run.failures]
     lines.append(f"Tables and report: {'up to date' if is_written else 'missing, edited or from an earlier run'}.")
     if finished and run != finished:
         lines.append("Until this run is whole, the folder's results are those of the last run that finished.")
     return "\n".join(lines)
-
-
-def dry_run(
-    config: ConfigSource, out: Path, data: Path, cluster: Cluster, workers: int | None, seed: int | None, replace: bool
-) -> str:
-    """The workers that a run would start, and the steps that it would compute. Nothing is downloaded."""
-    settings = load_config(config, seed=seed)
-    store = store_in(out)
-    store.check_ours()
-    lines = [choose_workers(store, None, cluster, workers, True).describe(), ""]
-    if settings.noise.source == "fits" and not (data / settings.noise.cache).exists():
-        return "\n".join([*lines, _FETCH_FIRST])
-    try:
-        plan = plan_run(settings, data, quiet=True, download=False)
-    except InputError as error:
-        if not (settings.downloads.enabled or settings.noise.download):
-            raise
-        return "\n".join([*lines, str(error), _FETCH_FIRST])
-    run, wanted = describe(plan, origin_of(config, out, data, seed))
-    check_folder(run, Runs(store), replace)
-    work = find_work(store, wanted)
-    todo = [step.name for step in work.to_store]
-    lines.append(f"{work.note_on_reuse()}{len(todo)} steps would be computed, {len(work.reused)} reused.")
-    return "\n".join(lines + _by_stage(todo, todo + [step.name for step in work.reused]))
 
 
 def _state(run: Run, is_finished: bool, out: Path) -> str:
@@ -76,7 +44,7 @@ def _state(run: Run, is_finished: bool, out: Path) -> str:
     return f"The run in {out} is unfinished, and is not going. Repeat its command to continue."
 
 
-def _by_stage(some: Iterable[str], every: Iterable[str]) -> list[str]:
+def by_stage(some: Iterable[str], every: Iterable[str]) -> list[str]:
     """A line for each stage, which counts `some` of its steps among all of them."""
     counts = Counter(map(_stage, some))
     return [f"  {stage:<20}{counts[stage]:>6} of {total}" for stage, total in Counter(map(_stage, every)).items()]

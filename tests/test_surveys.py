@@ -1,0 +1,36 @@
+"""Four published analyses, from their own files, against their published values."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+CONFIGS = Path(__file__).with_name("surveys")
+# By config and model: each value with its upper and lower error. Slopes are per unit logarithm, as published.
+PUBLISHED = {
+    ("cls", "bins"): {"rate_3_1": (0.141, 0.02, 0.02), "rate_4_1": (0.089, 0.03, 0.03)},
+    ("cls", "turnover"): {
+        "beta": (-0.86, 0.41, 0.41),
+        "semi_major_axis_turnover": (3.6, 2.0, 1.8),
+        "gamma": (1.59, 0.36, 0.33),
+    },
+    ("mayor2011", "broken"): {
+        "period_break": (2040, 1160, 1130),
+        "beta_1": (0.64, 0.27, 0.15),
+        "alpha": (-0.44, 0.05, 0.05),
+    },
+    ("epos_dr25", "broken"): {"period_break": (13, 4, 3)},
+}
+
+
+@pytest.mark.parametrize("name", ["cls", "mayor2011", "epos_dr25", "petigura2013"])
+def test_the_published_values_are_matched_within_their_errors(run_config, shared, name):
+    results = run_config(CONFIGS / f"{name}.toml", data=shared / "surveys").results
+    assert (
+        results.tables["candidate_counts"]["in_domain"][0]
+        == {"cls": 119, "mayor2011": 86, "epos_dr25": 2336, "petigura2013": 378}[name]
+    )
+    for (config, model), values in PUBLISHED.items():
+        for quantity, (value, plus, minus) in values.items() if config == name else ():
+            ours = np.median(results.posterior(name, model=model)[quantity]) + quantity.startswith(("alpha", "beta"))
+            assert value - minus < ours < value + plus, quantity
