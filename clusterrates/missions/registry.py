@@ -12,12 +12,14 @@ from clusterrates.config.files import validated
 from clusterrates.config.mission import EfficiencySettings, MissionSettings
 from clusterrates.errors import InputError
 from clusterrates.kepler.mission import dr25
+from clusterrates.missions.k2 import k2
 from clusterrates.transit import curves
 from clusterrates.transit.efficiency import EfficiencyCurve
 from clusterrates.transit.mission import Mission
 
 MISSIONS: dict[str, Callable[[], Mission]] = {
     "kepler": dr25,
+    "k2": k2,
 }
 _CURVES: dict[str, Callable[..., Array]] = {
     "logistic": curves.logistic,
