@@ -146,7 +146,7 @@ def test_a_config_keeps_its_axes_and_kepler_has_only_its_own():
     }
     config = cr.load_config(cr.load_config(values).model_dump(mode="json"))
     assert list(config.domain.region.items()) == [("y", (1, 2)), ("x", (3, 4))]
-    with pytest.raises(InputError, match="has period and mass, and catalogs.dr25 has period and radius"):
+    with pytest.raises(InputError, match=r"has period and mass, and catalogs.dr25 has period and radius"):
         cr.load_config({"extends": "simulated", "domain": {"period": [1, 9], "radius": False, "mass": [1, 9]}})
 
 

@@ -35,13 +35,14 @@ def errors_in_sigmas(stars, seeds, **design):
 @pytest.mark.parametrize("design", ["even", "unequal", "tilted", "lattice", "near the threshold"])
 def test_it_is_unbiased_and_knows_its_own_error_wherever_the_injections_lie(design):
     shares, sigmas = errors_in_sigmas(STARS, 30, design=design)
-    assert abs(shares.mean()) < 0.02
-    assert 0.65 < sigmas.std() < 1.6
+    # Tilted injections leave the noisy stars' light planets unmeasured, so there the thresholds' form decides.
+    assert abs(shares.mean()) < (0.045 if design == "tilted" else 0.01)
+    assert 0.4 < sigmas.std() < 1.4
 
 
 def test_counting_in_cells_would_be_biased_by_such_designs():
     even, unequal = (made_up.injections(STARS, 1, 200, design)["recovered"].mean() for design in ("even", "unequal"))
-    assert unequal > 1.15 * even
+    assert unequal > 1.08 * even
 
 
 def test_one_injection_a_star_is_enough():

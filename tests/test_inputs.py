@@ -91,7 +91,7 @@ def test_a_bad_file_is_named(data, file, change, words):
     [
         ({"inputs": {"stars": "nowhere.csv", "planets": "planets.csv"}}, ["nowhere.csv", "--data"]),
         ({"domain": {"period": [400, 50]}}, ["domain.period", "increasing"]),
-        ({"domain": {"perid": [50, 400]}}, ["domain.perid", "Did you mean period"]),
+        ({"domain": {"perid": [50, 400]}}, ["domain", "perid", "Did you mean period"]),
         ({"domain": {"period": [10, 400]}}, ["cover 50 to 600", "false_alarm_periods"]),
         ({"domain": {"period": [1, 400], "spacing": "linear", "period_nodes": 57}}, ["too far apart"]),
         ({"catalogs": {"mine": {"thresholds": "fpw"}}}, ["catalogs.mine.thresholds: expected one of dr25"]),

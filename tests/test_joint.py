@@ -73,7 +73,7 @@ def test_shared_stars_count_once():
     with pytest.warns(UserWarning, match="200 stars of survey 2, such as N200.* are in survey 1 too"):
         joint = cr.fit([of(NOISY[:400]), of(NOISY[200:])], ONE_BIN).rate()
     whole = cr.fit(of(NOISY), ONE_BIN).rate()
-    assert [joint.mean(), joint.std()] == pytest.approx([whole.mean(), whole.std()], rel=0.02)
+    assert [joint.mean(), joint.std()] == pytest.approx([float(whole.mean()), float(whole.std())], rel=0.02)
 
     # A summed grid cannot give up stars, so the other survey does.
     summed = cr.Survey(of(NOISY[200:]).candidates, made_up.grids(NOISY[200:]).sum("star_id"), NOISY[200:])

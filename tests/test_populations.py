@@ -73,11 +73,19 @@ def test_log_density_sum_is_the_weighted_sum(model, vectors):
     assert model.log_density_sum(points, weights)(vectors) == pytest.approx(expected)
 
 
-def test_blurred_density_is_the_weighted_density(model, vectors):
-    period, radius = np.array([60.0, 150, 390]), np.geomspace(0.75, 2.5, 10_000)
-    blur = np.exp(-((np.log(radius / np.array([[1.0], [1.6], [2.2]])) / 0.1) ** 2)) * np.diff(cell_edges(radius))
-    expected = (model.on_grid(vectors, {"period": period, "radius": radius}) * blur).sum(axis=-1)
-    assert model.blurred_density({"period": period}, radius, blur)(vectors) == pytest.approx(expected, rel=0.01)
+@pytest.mark.parametrize("with_errors", [["radius"], ["period"], ["period", "radius"]])
+def test_a_blurred_planet_has_the_weighted_density(model, vectors, with_errors):
+    planets = {"period": np.array([60.0, 150, 390]), "radius": np.array([1.0, 1.6, 2.2])}
+    blurs = {
+        axis: np.exp(-((np.log(FINE[axis] / planets[axis][:, None]) / 0.1) ** 2)) * np.diff(cell_edges(FINE[axis]))
+        for axis in with_errors
+    }
+    for planet, weights in enumerate(np.eye(3)):
+        nodes = {axis: FINE[axis] if axis in blurs else planets[axis][[planet]] for axis in planets}
+        first, second = (blurs[axis][planet] if axis in blurs else np.ones(1) for axis in planets)
+        expected = np.log(first @ model.on_grid(vectors, nodes) @ second)
+        found = model.blurred_log_sum(planets, np.tile(weights, (2, 1)), FINE, blurs)(vectors)
+        assert found == pytest.approx(expected, abs=0.01)
 
 
 def test_f0_is_the_rate_in_the_domain(model, vectors):

@@ -277,8 +277,8 @@ def test_size_is_limited_when_unpacked(write, monkeypatch, pack):
 
 
 def test_rows_and_columns_are_limited(write):
-    with pytest.raises(InputError, match="5,000,000 lines"):
-        read_table(write("1\n" * 5_000_001), SCHEMA)
+    with pytest.raises(InputError, match="10,000,000 lines"):
+        read_table(write("1\n" * 10_000_001), SCHEMA)
     with pytest.raises(InputError, match="2,000 columns"):
         read_table(write(CLEAN.replace("\n", ",x" * 2000 + "\n")), SCHEMA)
 

@@ -52,9 +52,11 @@ def estimate_recovery(star: Array, orbit: Array, size: Array, recovered: Array) 
     """The estimate from injections, given each one's star as an index from 0, its place, and whether it was found."""
     # Sorted, so that the halves do not depend on the order of the rows, and both spread over all of a star's orbits.
     order = np.lexsort((recovered, size, orbit, star))
+    halves = 2 * star[order] + np.arange(len(star)) % 2
+    order = order[np.argsort(halves, kind="stable")]
     star, log_orbit, log_size, recovered = star[order], np.log(orbit[order]), np.log(size[order]), recovered[order]
     counts = np.bincount(star)
-    own_half = 2 * star + np.arange(len(star)) % 2
+    own_half = np.sort(halves)
     other_half = own_half ^ 1
     thresholds = fit_thresholds(own_half, 2 * len(counts), log_orbit, log_size, recovered)
     expected = thresholds.chance(other_half, log_orbit, log_size)

@@ -2,129 +2,158 @@
 
 With u and v the logarithms of a planet's orbit and size, a star finds it with the chance
 
-    expit(level(u) + steepness × v),
+    expit(level(u) + steepness × v) × expit(plateau(u)).
 
-where the level is linear between knots. Each star has its own coefficients: the levels at the knots, and then the
-steepness. Their prior is a normal about the fit to all stars together, whose covariance is learned from how much the
-stars differ (expectation-maximisation). So a star with few injections takes after the others.
+The first factor is the threshold in size, and the second what is lost at any size, as to a short baseline. The level
+and the plateau are linear between knots. Each star has its own coefficients: the levels, the plateaus, and then the
+steepness. Their prior is a normal whose mean and covariance are learned from all the stars (expectation-maximisation).
+So a star with few injections takes after the others.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
+from scipy.linalg import block_diag
 
 from clusterrates.arrays import Array
 
-_KNOTS = 7
-_POOLED_INJECTIONS = 50_000
+_KNOTS = 6
+_POOLED_INJECTIONS = 20_000
 # Standard deviations of the coefficients, for sizes of unit variance.
-_POOLED_SCATTER = 30.0
+_POOLED_SCATTER = 10.0
 _FIRST_SCATTER = 2.0
-_POOLED_STEPS = 15
-_STEPS = 7
-_LONGEST_STEP = 4.0
-_VALUES_AT_ONCE = 1_000_000
+_FIRST_PLATEAU = 2.0
+_POOLED_STEPS = 12
+_STEPS = 8
+_LONGEST_STEP = 3.0
+_VALUES_AT_ONCE = 500_000
 
 
 @dataclass(frozen=True)
 class Thresholds:
-    """`levels` (stars, knots) and `steepness` (stars,) are for sizes measured from `size_centre`, in `size_scale`."""
+    """`coefficients` (stars, 2 × knots + 1) are for sizes measured from `size_centre`, in units of `size_scale`."""
 
     knots: Array
     size_centre: float
     size_scale: float
-    levels: Array
-    steepness: Array
+    coefficients: Array
 
     def chance(self, star: Array, log_orbit: Array, log_size: Array) -> Array:
         """The chance of recovering each of these planets, around the star with that index."""
-        segment, along = _place(self.knots, log_orbit)
-        level = (1 - along) * self.levels[star, segment] + along * self.levels[star, segment + 1]
-        return expit(level + self.steepness[star] * (log_size - self.size_centre) / self.size_scale)
+        planets = _Planets(star, len(self.coefficients), self.knots, log_orbit, self._scaled(log_size))
+        is_above, is_spared = planets.factors(self.coefficients)
+        return is_above * is_spared
 
     def summed(self, weights: Array, log_orbit: Array, log_size: Array) -> Array:
         """The stars' chances at every pair of nodes, summed with weights (sums, stars): shape (sums, orbit, size)."""
-        segment, along = _place(self.knots, log_orbit)
-        size = ((log_size - self.size_centre) / self.size_scale).astype(np.float32)
-        total = np.zeros((len(weights), len(log_orbit) * len(log_size)))
+        position = np.interp(log_orbit, self.knots, np.arange(len(self.knots)))
+        from_knots = np.maximum(0, 1 - np.abs(position - np.arange(len(self.knots))[:, None])).astype(np.float32)
+        size = self._scaled(log_size)
+        total = np.zeros((len(weights), len(log_orbit), len(log_size)))
         counted = np.flatnonzero(weights.any(axis=0))
-        for stars in np.array_split(counted, len(counted) * total.shape[1] // _VALUES_AT_ONCE + 1):
-            level = (1 - along) * self.levels[stars][:, segment] + along * self.levels[stars][:, segment + 1]
-            logit = level.astype(np.float32)[:, :, None] + self.steepness[stars, None, None].astype(np.float32) * size
-            # As expit, which has no vectorised form in single precision and takes five times as long.
-            chance = 1 / (1 + np.exp(-logit.clip(-40, 40)))
-            total += weights[:, stars].astype(np.float32) @ chance.reshape(len(stars), total.shape[1])
-        return total.reshape(len(weights), len(log_orbit), len(log_size))
+        for stars in np.array_split(counted, len(counted) * total[0].size // _VALUES_AT_ONCE + 1):
+            own = self.coefficients[stars].astype(np.float32)
+            levels, plateaus, steepness = np.split(own, [len(self.knots), 2 * len(self.knots)], axis=1)
+            is_above = _expit((levels @ from_knots)[:, :, None] + steepness[:, :, None] * size)
+            chance = is_above * _expit(plateaus @ from_knots)[:, :, None]
+            total += np.tensordot(weights[:, stars].astype(np.float32), chance, axes=1)
+        return total
+
+    def _scaled(self, log_size: Array) -> Array:
+        return ((log_size - self.size_centre) / self.size_scale).astype(np.float32)
 
 
 def fit_thresholds(star: Array, stars: int, log_orbit: Array, log_size: Array, recovered: Array) -> Thresholds:
-    """The thresholds of so many stars. The other arguments have one value for each injection; `star` is an index."""
-    some = np.random.default_rng(0).permutation(len(star))[:_POOLED_INJECTIONS]
-    knots = np.unique(np.quantile(log_orbit[some], np.linspace(0, 1, _KNOTS)))
+    """The thresholds of so many stars. The other arguments have one value for each injection, in order of star and
+    then of orbit. `star` is an index."""
+    some = np.random.default_rng(0).choice(len(star), min(len(star), _POOLED_INJECTIONS), replace=False)
+    some = some[np.argsort(log_orbit[some])]
+    knots = np.unique(
+        [log_orbit.min(), *np.quantile(log_orbit[some], np.arange(1, _KNOTS - 1) / (_KNOTS - 1)), log_orbit.max()]
+    )
     centre, scale = float(log_size.mean()), float(log_size.std())
-    size = (log_size - centre) / scale
-    identity = np.eye(len(knots) + 1)
+    size = ((log_size - centre) / scale).astype(np.float32)
 
-    together = _Regression(np.zeros(len(some), int), 1, knots, log_orbit[some], size[some], recovered[some])
-    pooled = np.zeros((1, len(identity)))
+    together = _Planets(np.zeros(len(some), int), 1, knots, log_orbit[some], size[some])
+    start = np.concatenate([np.zeros(len(knots)), np.full(len(knots), _FIRST_PLATEAU), [1.0]])
+    pooled = start[None]
     for _ in range(_POOLED_STEPS):
-        pooled, _ = together.newton_step(pooled, 0.0, _POOLED_SCATTER**2 * identity)
+        pooled, _ = together.newton_step(recovered[some], pooled, start, _covariance(len(knots), _POOLED_SCATTER))
 
-    each = _Regression(star, stars, knots, log_orbit, size, recovered)
+    each = _Planets(star, stars, knots, log_orbit, size)
     has_injections = np.bincount(star, minlength=stars) > 0
     coefficients = np.repeat(pooled, stars, axis=0)
-    # At first, a star's levels are expected to rise and fall mostly together.
-    is_level = np.append(np.ones(len(knots)), 0)
-    covariance = _FIRST_SCATTER**2 * (identity + np.outer(is_level, is_level))
+    mean, covariance = pooled[0], _covariance(len(knots), _FIRST_SCATTER)
     for _ in range(_STEPS):
-        coefficients, uncertainty = each.newton_step(coefficients, pooled, covariance)
-        offsets = (coefficients - pooled)[has_injections]
-        covariance = offsets.T @ offsets / len(offsets) + uncertainty[has_injections].mean(axis=0)
-    return Thresholds(knots, centre, scale, coefficients[:, :-1], coefficients[:, -1])
+        coefficients, uncertainty = each.newton_step(recovered, coefficients, mean, covariance)
+        fitted = coefficients[has_injections]
+        mean = fitted.mean(axis=0)
+        covariance = (fitted - mean).T @ (fitted - mean) / len(fitted) + uncertainty[has_injections].mean(axis=0)
+    coefficients[~has_injections] = pooled
+    return Thresholds(knots, centre, scale, coefficients)
 
 
-class _Regression:
-    """Between two knots a star's logit is a plane, with three terms: the level at each end, and the steepness."""
+def _covariance(knots: int, scatter: float) -> Array:
+    """A prior in which the levels rise and fall mostly together, and so do the plateaus."""
+    along_knots = np.eye(knots) / 2 + 1
+    return scatter**2 * block_diag(along_knots, along_knots / 4, 1)
 
-    def __init__(self, star: Array, stars: int, knots: Array, log_orbit: Array, size: Array, recovered: Array) -> None:
-        segment, along = _place(knots, log_orbit)
-        segments = len(knots) - 1
-        self.shape = (stars, segments)
-        self.plane = star * segments + segment
-        self.terms = (1 - along, along, size)
-        self.recovered = recovered
-        # Which of a star's coefficients each segment's terms have, shape (segments, terms, coefficients).
-        self.selector = np.eye(len(knots) + 1)[[[first, first + 1, len(knots)] for first in range(segments)]]
 
-    def newton_step(self, coefficients: Array, mean: Array | float, covariance: Array) -> tuple[Array, Array]:
+class _Planets:
+    """Planets in order of star and orbit. Those of one star between two knots are a *run*, with five coefficients:
+    the level at each end, the plateau at each end, and the steepness."""
+
+    def __init__(self, star: Array, stars: int, knots: Array, log_orbit: Array, size: Array) -> None:
+        position = np.interp(log_orbit, knots, np.arange(len(knots)))
+        segment = np.minimum(position.astype(int), len(knots) - 2)
+        self.along = (position - segment).astype(np.float32)
+        self.size = size
+        self.shape = (stars, 2 * len(knots) + 1)
+        self.starts = np.flatnonzero(np.diff(star * len(knots) + segment, prepend=-1))
+        self.lengths = np.diff(self.starts, append=len(star))
+        self.star = star[self.starts]
+        # Where each run's five coefficients are among its star's, shape (5, runs).
+        first = segment[self.starts]
+        steepness = np.full(len(first), 2 * len(knots))
+        self.places = np.array([first, first + 1, len(knots) + first, len(knots) + first + 1, steepness])
+
+    def factors(self, coefficients: Array) -> tuple[Array, Array]:
+        """Each planet's chance of lying above the threshold, and of being spared the loss at any size."""
+        of_runs = coefficients[self.star, self.places].astype(np.float32)
+        level, next_level, plateau, next_plateau, steepness = np.repeat(of_runs, self.lengths, axis=1)
+        is_above = _expit(level + self.along * (next_level - level) + steepness * self.size)
+        return is_above, _expit(plateau + self.along * (next_plateau - plateau))
+
+    def newton_step(self, recovered: Array, coefficients: Array, mean: Array, covariance: Array) -> tuple[Array, Array]:
         """Coefficients (stars, n) nearer to their posterior's peak under a normal prior, and their covariances."""
-        of_planes = np.einsum("sc,gtc->tsg", coefficients, self.selector).reshape(len(self.terms), -1)
-        chance = expit(sum(own[self.plane] * term for own, term in zip(of_planes, self.terms, strict=True)))
-        surprise = self.recovered - chance
-        variance = chance * (1 - chance)
+        is_above, is_spared = self.factors(coefficients)
+        chance = is_above * is_spared
+        # The derivatives of ln chance, by each of a run's coefficients.
+        by_level, by_plateau = 1 - is_above, 1 - is_spared
+        ends = (1 - self.along, self.along)
+        slopes = [*(by_level * end for end in ends), *(by_plateau * end for end in ends), by_level * self.size]
+        missed = 1 - chance + np.float32(1e-6)
+        surprise = (recovered - chance) / missed
+        odds = chance / missed
 
-        slopes = np.array([self._by_plane(surprise * term) for term in self.terms])
-        curvatures = np.empty((len(self.terms), *slopes.shape))
-        for row, column in zip(*np.triu_indices(len(self.terms)), strict=True):
-            curvature = self._by_plane(variance * self.terms[row] * self.terms[column])
-            curvatures[row, column] = curvatures[column, row] = curvature
+        gradient = np.zeros(self.shape)
+        information = np.zeros((*self.shape, self.shape[1]))
+        for row, slope in enumerate(slopes):
+            np.add.at(gradient, (self.star, self.places[row]), np.add.reduceat(surprise * slope, self.starts))
+            weighted = odds * slope
+            for column in range(row, len(slopes)):
+                total = np.add.reduceat(weighted * slopes[column], self.starts)
+                np.add.at(information, (self.star, self.places[row], self.places[column]), total)
+        information += np.triu(information, 1).mT
 
         precision = np.linalg.inv(covariance)
-        gradient = np.einsum("tsg,gtc->sc", slopes, self.selector) - (coefficients - mean) @ precision
-        information = np.einsum("tusg,gtc,gud->scd", curvatures, self.selector, self.selector, optimize=True)
         uncertainty = np.linalg.inv(information + precision)
-        step = np.einsum("scd,sd->sc", uncertainty, gradient)
+        step = np.einsum("scd,sd->sc", uncertainty, gradient - (coefficients - mean) @ precision)
         # A full step from far away can overshoot to where every chance is 0 or 1, and the curvature vanishes.
         shortening = np.maximum(1, np.abs(step).max(axis=1, keepdims=True) / _LONGEST_STEP)
         return coefficients + step / shortening, uncertainty
 
-    def _by_plane(self, values: Array) -> Array:
-        return np.bincount(self.plane, values, minlength=np.prod(self.shape)).reshape(self.shape)
 
-
-def _place(knots: Array, x: Array) -> tuple[Array, Array]:
-    """Which segment between the knots each value lies in, and how far along it from 0 to 1."""
-    position = np.interp(x, knots, np.arange(len(knots)))
-    segment = np.minimum(position.astype(int), len(knots) - 2)
-    return segment, position - segment
+def _expit(logit: Array) -> Array:
+    """scipy's is not vectorised, and takes several times as long in single precision."""
+    return 1 / (1 + np.exp(-logit.clip(-30, 30)))

@@ -17,6 +17,7 @@ SUMMARY_ROWS = ("total", "totals", "sum", "mean", "average", "median")
 SPREADSHEET_ERRORS = ("#ref!", "#value!", "#name?", "#div/0!", "#num!")
 NO_ID = BLANK + SUMMARY_ROWS + SPREADSHEET_ERRORS
 
+_SAMPLED_ROWS = 10_000
 _TEXT = pd.ArrowDtype(pa.string())
 _NUMBER = r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)"
 _DIGITS = r"-?\d{1,18}|[1-8]\d{18}"  # within 64 bits
@@ -43,6 +44,10 @@ def convert(cells: pd.Series, kind: Kind, decimal_comma: bool = False) -> Array:
         return cells.to_numpy(float, na_value=np.nan)
     if kind == "integer" and cells.dtype.kind == "f":
         return _whole(cells.to_numpy(na_value=np.nan))
+    if kind == "any" and cells.iloc[:_SAMPLED_ROWS].duplicated().mean() > 0.5:
+        # A column of a few star ids, repeated for a million injections, is judged by those few.
+        position, distinct = pd.factorize(cells, use_na_sentinel=False)
+        return convert(pd.Series(distinct), kind, decimal_comma)[position]
     words = _words(cells)
     if kind == "number":
         return _numbers(words, decimal_comma)

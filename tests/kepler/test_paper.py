@@ -1,5 +1,7 @@
 """The paper's tables from the real data on a stand-in sample, against an independent implementation and the paper."""
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -67,11 +69,18 @@ def test_every_fit_converged(published):
     assert np.mean(ratios) == pytest.approx(1, abs=0.15)
 
 
+def library_posterior(data, case):
+    return cr.fit(cr.load_survey(HERE / "published_fits.toml", data=data, **case)).posterior
+
+
 def test_the_library_agrees_with_the_batch_run_in_every_case(published, kepler):
-    for entry in published.results.outputs("candidates"):
-        case = {"catalog": entry["catalog"], "score_cut": entry["score_cut"]}
-        survey = cr.load_survey(HERE / "published_fits.toml", data=kepler, **case)
-        ours, stored = cr.fit(survey).posterior, published.results.posterior(**case)
+    cases = [{key: entry[key] for key in ("catalog", "score_cut")} for entry in published.results.outputs("candidates")]
+    # Threads, since the sum over stars, which is most of the work, lets go of the interpreter.
+    with ThreadPoolExecutor(2) as pool:
+        posteriors = list(pool.map(partial(library_posterior, kepler), cases))
+    assert len(cases) == 16
+    for case, ours in zip(cases, posteriors, strict=True):
+        stored = published.results.posterior(**case)
         assert all(abs(ours[name].median() - stored[name].median()) < 0.05 * stored[name].std() for name in stored)
 
 

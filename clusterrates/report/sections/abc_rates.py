@@ -29,7 +29,7 @@ def blocks(digest: Digest) -> Iterator[Block]:
     both = digest.drawn(select(digest.main, score_cut=cut))
     reference, reference_name = reference_band(digest, cut)
     caption = text.sentences(
-        f"With {text.score_cut(cut)}.",
+        f"With {text.score_cut(cut)}." if digest.at_cut else "",
         f"The grey band, in both columns, is {reference_name}." if len(reference) else "",
         quantities.figure_note(both),
     )

@@ -145,9 +145,10 @@ def _abc_convergence(digest: Digest, fits: pd.DataFrame) -> Iterator[Block]:
     settings = digest.config.abc
     cut = min(settings.score_cuts)
     loaders = {corrected: digest.posteriors(cut, corrected, "abc") for corrected in digest.corrections}
+    at_cut = f" at {text.score_cut(cut)}" if cut else ""
     if any(loaders.values()):
         caption = (
-            f"The model {digest.model} with {text.score_cut(cut)}, and {settings.particles:,} particles. A fit stops "
+            f"The model {digest.model}{at_cut}, with {settings.particles:,} particles. A fit stops "
             f"after the first generation that accepts under {100 * settings.min_acceptance:g}% of its proposals."
         )
         draw = partial(generations, loaders=loaders, stop=settings.min_acceptance)
