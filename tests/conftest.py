@@ -21,6 +21,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests run in two processes. Those that share a costly run stay together, and so do those of one file."""
+    sharing = {path for path in {item.path for item in items} if "full_run" in path.read_text()}
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("full_run" if item.path in sharing else item.path.stem))
+
+
 @pytest.fixture(scope="session")
 def shared():
     folder = ROOT.parent / "shared"
@@ -87,7 +95,8 @@ def full_run(run_config):
             "models": {"power_law": "power_law", "2 x 2 bins": {"kind": "bins", **EDGES}},
             "rates": {"warm": {"period": [50, 100], "radius": [1, 2]}},
             "subsamples": {"G & hot": {"teff": [5300, 6000]}},
-            "habitable_zone": {},
+            # Wide enough to hold many candidates, since a vague posterior takes long to sample.
+            "habitable_zone": {"instellation": [0.2, 12.0]},
             "sweep": {"catalogs": 3},
             "estimators": {"@mine": f"{own}:inverse_detection"},
         },

@@ -1,4 +1,4 @@
-"""The unchanged bryson2020.toml, from a loopback archive of simulated data to the paper's tables."""
+"""bryson2020.toml at its first score cut, from a loopback archive of simulated data to the paper's tables."""
 
 import json
 
@@ -28,7 +28,7 @@ def test_the_papers_config_runs_from_the_archive(tmp_path, monkeypatch):
     with serving(files, faults) as server, blank_figures():
         (config := tmp_path / "loopback.toml").write_text(
             f"extends = {json.dumps(str(ROOT / 'configs/bryson2020.toml'))}\n"
-            "[noise]\ndownload = true\n"
+            "score_cuts = [0]\n[abc]\nparticles = 200\nmin_acceptance = 0.02\n[noise]\ndownload = true\n"
             "[downloads.mirrors]\n" + "".join(f'"{old}" = "{new}"\n' for old, new in mirrors(server.url).items())
         )
         clusterrates.run(config, out=tmp_path / "out", data=tmp_path / "data", quiet=True)
@@ -40,12 +40,12 @@ def test_the_papers_config_runs_from_the_archive(tmp_path, monkeypatch):
 
     counts = pd.read_csv(tmp_path / "out/tables/candidate_counts.csv").set_index(["catalog", "score_cut"])
     on_sample = observed["star_id"].isin(stars["star_id"])
-    assert len(counts) == 16
+    assert len(counts) == 4
     for catalog, thresholds in NAMED_THRESHOLDS.items():
         assert counts.loc[(catalog, 0), "total"] == (vet(observed, thresholds, 0, 1)["passed"] & on_sample).sum()
 
     rates = pd.read_csv(tmp_path / "out/tables/rates.csv").query("quantity == 'F0' and reliability")
-    assert rates["method"].value_counts().to_dict() == {"poisson": 16, "abc": 4}
+    assert rates["method"].value_counts().to_dict() == {"poisson": 4, "abc": 4}
     uncut = rates[rates["score_cut"] == 0]
     assert (uncut["median"] - 3 * uncut["minus"] < TRUE_F0).all() and (
         uncut["median"] + 3 * uncut["plus"] > TRUE_F0

@@ -151,7 +151,7 @@ def test_another_mission_uses_none_of_keplers_constants(stars, mes_grid):
     ],
 )
 def test_an_inconsistent_mission_is_refused(change, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(InputError, match=message):
         replace(DR25, **change)
 
 

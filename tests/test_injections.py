@@ -82,6 +82,13 @@ def test_selected_stars_have_their_own_completeness():
     assert set(quiet.candidates["star_id"]) < set(quiet.stars["star_id"])
 
 
+def test_a_fits_own_survey_can_be_shown_and_fitted_again():
+    fit = cr.fit(cr.Survey(made_up.planets(STARS, 1), injections=made_up.injections(STARS, 1)), "bins", domain=DOMAIN)
+    assert "semi_major_axis 0.1 to 10 au" in repr(fit.survey)
+    inner = cr.fit(fit.survey, "bins", domain={ORBIT: (0.1, 2)})
+    assert inner.posterior.sizes["chain"] == 100 and inner.rate().median() < fit.rate().median()
+
+
 def test_either_of_two_orbits_in_both_tables_can_be_fitted():
     def with_period(table):
         return table.assign(period=365.25 * table[ORBIT] ** 1.5)

@@ -84,10 +84,15 @@ def test_shared_stars_count_once():
 def test_shared_stars_that_cannot_be_left_out_are_refused():
     whole = survey(NOISY)
     summed = made_up.grids(NOISY).sum("star_id")
+    rng = np.random.default_rng(1)
+    again = whole.candidates.drop(columns="star_id")[::3]
+    again[[ORBIT, SIZE]] *= rng.lognormal(0, [0.003, 0.1], (len(again), 2))
+    remeasured = cr.Survey(again, summed)
     for parts, message in (
         ([whole, whole], "share 600 stars.*all that survey 2 has"),
         ([whole, cr.Survey(whole.candidates, summed)], "which would count twice"),
-        ([whole, cr.Survey(whole.candidates.drop(columns="star_id"), summed)], r"twice, as p\d+ of survey 1 and p"),
+        ([whole, cr.Survey(whole.candidates.drop(columns="star_id"), summed)], r"seem to list the same planets"),
+        ([whole, remeasured], r"the same planets: \d+ pairs, such as p\d+ and p\d+, agree in semi_major_axis and mass"),
     ):
         with pytest.raises(InputError, match=message):
             cr.fit(parts)

@@ -84,7 +84,7 @@ def test_selecting_stars_of_a_grid_for_each_keeps_their_own_rate():
     assert (len(cool.stars), len(cool.candidates), len(survey.candidates)) == (200, 300, 330)
     assert (float(survey.completeness.max()), float(cool.completeness.max())) == pytest.approx((200, 100))
     assert float(cr.fit(cool).rate().median()) == pytest.approx(3, rel=0.02)
-    with pytest.raises(InputError, match="only one of the grid and the table"):
+    with pytest.raises(InputError, match="1 star ids, such as '0', that are not in the table of stars"):
         cr.Survey(candidates=planets, completeness=each, stars=stars[1:])
 
 
@@ -98,7 +98,7 @@ def test_a_batch_runs_fits_come_back_whole_and_are_those_of_the_library(full_run
     results = full_run.results
     survey = cr.load_survey(results.config)
     hot = survey.select(teff=(5300, 6000))
-    zone = {"instellation": (0.2, 2.2), "radius": (0.5, 2.5)}
+    zone = {"instellation": (0.2, 12.0), "radius": (0.5, 2.5)}
     bins = {"kind": "bins", "period_edges": [50, 200, 400], "radius_edges": [0.75, 1.1, 2.5]}
     pairs = [
         (results.fit("dr25"), cr.fit(survey)),
@@ -113,7 +113,7 @@ def test_a_batch_runs_fits_come_back_whole_and_are_those_of_the_library(full_run
         ours, theirs = (each.rate(radius=(1.6, 2.2)) for each in (stored, fresh))
         assert abs(ours.median() - theirs.median()) < 0.15 * theirs.std()
         assert stored.survey.summed_completeness().sum() == pytest.approx(
-            fresh.survey.summed_completeness().sum(), 1e-4
+            float(fresh.survey.summed_completeness().sum()), 1e-4
         )
         assert len(stored.plot().axes) == 4
 

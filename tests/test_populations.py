@@ -76,15 +76,17 @@ def test_log_density_sum_is_the_weighted_sum(model, vectors):
 @pytest.mark.parametrize("with_errors", [["radius"], ["period"], ["period", "radius"]])
 def test_a_blurred_planet_has_the_weighted_density(model, vectors, with_errors):
     planets = {"period": np.array([60.0, 150, 390]), "radius": np.array([1.0, 1.6, 2.2])}
+    # The bins' edges fall between nodes, which the plain sum below does not allow for.
+    fine = {axis: np.geomspace(*limits, 1400) for axis, limits in toy.DOMAIN.items()}
     blurs = {
-        axis: np.exp(-((np.log(FINE[axis] / planets[axis][:, None]) / 0.1) ** 2)) * np.diff(cell_edges(FINE[axis]))
+        axis: np.exp(-((np.log(fine[axis] / planets[axis][:, None]) / 0.1) ** 2)) * np.diff(cell_edges(fine[axis]))
         for axis in with_errors
     }
     for planet, weights in enumerate(np.eye(3)):
-        nodes = {axis: FINE[axis] if axis in blurs else planets[axis][[planet]] for axis in planets}
+        nodes = {axis: fine[axis] if axis in blurs else planets[axis][[planet]] for axis in planets}
         first, second = (blurs[axis][planet] if axis in blurs else np.ones(1) for axis in planets)
         expected = np.log(first @ model.on_grid(vectors, nodes) @ second)
-        found = model.blurred_log_sum(planets, np.tile(weights, (2, 1)), FINE, blurs)(vectors)
+        found = model.blurred_log_sum(planets, np.tile(weights, (2, 1)), fine, blurs)(vectors)
         assert found == pytest.approx(expected, abs=0.01)
 
 

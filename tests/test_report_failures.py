@@ -107,7 +107,7 @@ def test_a_run_with_no_candidates_and_no_completeness_has_its_figures(grid_run):
 
 def test_a_figure_that_cannot_be_drawn_costs_only_itself(grid_run, caplog):
     first, *others = (job.args[0] for job in build.figure_jobs(grid_run.results))
-    broken = render(first, lambda sheet: int("<many>"), {}, "")
+    broken = render(first, lambda sheet: int("<many>"), {}, "", {})
     files = build.files(grid_run.results, [broken, *map(Drawing, others)])
     assert re.search("could not be drawn: ValueError.*&lt;many&gt;", files["report.html"].decode())
     assert f"figures/{first}.pdf" not in files

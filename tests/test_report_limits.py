@@ -98,7 +98,7 @@ def test_a_run_with_no_candidates_gives_limits_and_every_figure(client, tmp_path
     rates = clusterrates.run(config, out=tmp_path / "out", data=tmp_path, client=client).rates
     assert rates["median"].isna().equals(~rates["quantity"].isin(["alpha", "beta"]))
     assert select(rates, quantity=["alpha", "beta"])["at_prior_limit"].all()
-    assert len(re.findall(r"^F0 +0\.0 +< \S+ \[p\]$", capsys.readouterr().out, re.MULTILINE)) == 2
+    assert len(re.findall(r"^F0 +0\.0 +< \S+ \[p\]$", capsys.readouterr().out, re.MULTILINE)) == 1
     page = (tmp_path / "out/report.html").read_text()
     assert "(a 95% upper limit)" in page
     assert "could not be drawn" not in page

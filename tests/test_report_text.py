@@ -87,12 +87,12 @@ def test_names_are_drawn_as_text_and_settings_are_restored():
         sheet.label(axes.xaxis, names[0])
         seen.extend(entry.get_text() for entry in sheet.figure.legends[0].texts)
 
-    first = render("names", draw, styles, "$ and $")
+    first = render("names", draw, styles, "$ and $", {})
     assert first.pdf.startswith(b"%PDF")
     assert seen == [*names[:2], "[U+661F]"]
     assert matplotlib.rcParams["text.parse_math"]
     with matplotlib.rc_context({"text.usetex": True, "font.size": 30}):
-        assert render("names", draw, styles, "$ and $") == first
+        assert render("names", draw, styles, "$ and $", {}) == first
         assert matplotlib.rcParams["font.size"] == 30
 
 

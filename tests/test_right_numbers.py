@@ -62,7 +62,8 @@ def test_a_default_limit_in_a_posteriors_tail_is_moved(method):
 def test_a_stated_prior_is_kept_and_marks_all_that_follows_from_it():
     fit = cr.fit(toy.survey(toy.candidates(1)), {"priors": {"alpha": [-3, -1]}})
     assert fit.posterior["alpha"].max() < -1
-    assert all(values.attrs["at_prior_limit"] for values in [*fit.posterior.values(), fit.rate(period=(60, 70))])
+    assert [name for name, values in fit.posterior.items() if not values.attrs["at_prior_limit"]] == ["beta"]
+    assert fit.rate(period=(60, 70)).attrs["at_prior_limit"]
 
 
 def test_a_slope_that_the_data_do_not_constrain_keeps_its_default_prior_and_is_marked():

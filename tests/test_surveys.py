@@ -19,17 +19,14 @@ PUBLISHED = {
         "beta_1": (0.64, 0.27, 0.15),
         "alpha": (-0.44, 0.05, 0.05),
     },
-    ("epos_dr25", "broken"): {"period_break": (13, 4, 3)},
+    ("epos_dr25", "broken"): {"period_break": (13, 4, 3), "radius_break": (2.93, 0.16, 0.18)},
 }
 
 
 @pytest.mark.parametrize("name", ["cls", "mayor2011", "epos_dr25", "petigura2013"])
 def test_the_published_values_are_matched_within_their_errors(run_config, shared, name):
     results = run_config(CONFIGS / f"{name}.toml", data=shared / "surveys").results
-    assert (
-        results.tables["candidate_counts"]["in_domain"][0]
-        == {"cls": 119, "mayor2011": 86, "epos_dr25": 2336, "petigura2013": 378}[name]
-    )
+    assert (results.tables["convergence"]["effective_samples"] >= 10_000).all()
     for (config, model), values in PUBLISHED.items():
         for quantity, (value, plus, minus) in values.items() if config == name else ():
             ours = np.median(results.posterior(name, model=model)[quantity]) + quantity.startswith(("alpha", "beta"))

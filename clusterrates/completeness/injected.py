@@ -31,8 +31,6 @@ class InjectedCompleteness(CompletenessSource):
     ids: pd.Index
     name: str = "The table of injections"
 
-    has_sampling_error = True
-
     @classmethod
     def from_table(cls, table: pd.DataFrame, name: str) -> "InjectedCompleteness":
         """The source for a table of star_id, two or more axes, and `recovered`."""
@@ -61,6 +59,11 @@ class InjectedCompleteness(CompletenessSource):
     def star_ids(self) -> pd.Index:
         """The stars that have injections."""
         return self.ids
+
+    @property
+    def has_sampling_error(self) -> bool:
+        """Injections are a sample."""
+        return True
 
     def of_stars(self, star_ids: pd.Series) -> "InjectedCompleteness":
         """The injections of these stars."""

@@ -1,7 +1,6 @@
 """The interface of every source of completeness."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
 
 import pandas as pd
 
@@ -22,7 +21,6 @@ class CompletenessSource(ABC):
     deviation at each node, and nodes of the same `patch` share one error.
     """
 
-    has_sampling_error: ClassVar[bool] = False
     # What errors call it.
     name: str
 
@@ -45,6 +43,11 @@ class CompletenessSource(ABC):
     def has_each_star(self) -> bool:
         """Whether stars can be left out of it."""
         return True
+
+    @property
+    def has_sampling_error(self) -> bool:
+        """Whether its detections have a `relative_error`."""
+        return False
 
     @abstractmethod
     def detections(self, stars: pd.DataFrame | None, grid: Grid) -> Step:

@@ -36,6 +36,11 @@ class TabulatedCompleteness(CompletenessSource):
         """A sum cannot be taken apart."""
         return "star_id" in self.table.dims
 
+    @property
+    def has_sampling_error(self) -> bool:
+        """It has if it was tabulated from injections."""
+        return "relative_error" in self.table.coords
+
     def of_stars(self, star_ids: pd.Series) -> "TabulatedCompleteness":
         """The grids of these stars."""
         if self.star_ids is None:
@@ -55,5 +60,6 @@ def _at_nodes(summed: xr.DataArray, nodes: Points) -> xr.Dataset:
     values = summed.to_numpy()
     for position, (axis, wanted) in enumerate(nodes.items()):
         values = interpolate(values, summed[axis].to_numpy(), wanted, position)
-    coords = dict(summed.coords) | axis_coordinates(nodes)
+    at_nearest = summed.sel(dict(nodes), method="nearest")
+    coords = {name: own.variable for name, own in at_nearest.coords.items()} | axis_coordinates(nodes)
     return xr.Dataset({"detections": (summed.dims, values, summed.attrs)}, coords)

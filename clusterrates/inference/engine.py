@@ -23,6 +23,10 @@ class Engine(ABC):
         """The number of the resample in each chain, or None if the candidates are weighted and not resampled."""
         return None
 
+    def pilot(self, setup: FitSetup) -> FitSetup | None:
+        """The setup of a much quicker fit in one batch, which shows roughly how far the posterior reaches, if any."""
+        return None
+
     @abstractmethod
     def sample(self, survey: Survey, setup: FitSetup, batch: int, rng: np.random.Generator) -> xr.Dataset:
         """One batch's draws, for a tabulated survey."""

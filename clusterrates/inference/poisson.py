@@ -1,6 +1,7 @@
 """MCMC of the Poisson likelihood, once for each resample of the candidates by reliability (Bryson et al. 2020)."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from math import ceil
 from typing import Any
 
@@ -13,7 +14,7 @@ from clusterrates.errors import ConvergenceError
 from clusterrates.inference.engine import Engine
 from clusterrates.inference.likelihood import log_likelihood
 from clusterrates.inference.observations import observe
-from clusterrates.inference.setup import FitSetup
+from clusterrates.inference.setup import FitSetup, Weighting
 from clusterrates.sampling.autocorrelation import autocorrelation_time
 from clusterrates.sampling.chains import sample_ensembles
 from clusterrates.sampling.parameters import Prior
@@ -22,6 +23,8 @@ from clusterrates.survey.survey import Survey
 WALKERS = 8
 RESAMPLES_A_BATCH = 50
 _FEWEST_KEPT_STEPS = 12
+_PILOT_CHAINS = 10
+_PILOT_SAMPLES = 1000
 
 
 class PoissonEngine(Engine):
@@ -33,7 +36,14 @@ class PoissonEngine(Engine):
 
     def resamples(self, setup: FitSetup) -> Array:
         """Each chain is one resample. If all would be the same, one batch of chains samples that one posterior."""
-        return np.arange(RESAMPLES_A_BATCH if setup.is_exact else _settings(setup).resamples)
+        wanted = _settings(setup).resamples
+        return np.arange(min(wanted, RESAMPLES_A_BATCH) if setup.is_exact else wanted)
+
+    def pilot(self, setup: FitSetup) -> FitSetup:
+        """One small ensemble, with the candidates weighted by their reliability."""
+        small = _settings(setup).model_copy(update={"resamples": _PILOT_CHAINS, "effective_samples": _PILOT_SAMPLES})
+        weighting: Weighting = "none" if setup.weighting == "none" else "weight"
+        return replace(setup, engine=small, weighting=weighting, vary_vetting=False, is_exact=True)
 
     def sample(self, survey: Survey, setup: FitSetup, batch: int, rng: np.random.Generator) -> xr.Dataset:
         """One batch's draws. Within a chain they are ordered by step, and then by walker."""

@@ -62,19 +62,19 @@ def finish(survey: Survey, setup: FitSetup, *batches: xr.Dataset, rng: np.random
     """The posterior with every reported quantity. If a default prior or the grid has shaped it, it is sampled again."""
     engine = ENGINES[setup.method]
     most_steps = _PATIENCE * batches[0].attrs.get("steps", 0) + _EXTRA_STEPS
-    revised = _revised(survey, setup, _vectors(batches))
-    while revised is not None:
+    while revised := _revised(survey, setup, _vectors(batches)):
         is_only_wider = revised.refinement == setup.refinement
-        trial = _within_steps(revised, most_steps) if is_only_wider else revised
+        if is_only_wider and engine.pilot(setup):
+            revised = _settled_by_pilots(survey, setup, revised, most_steps, rng)
         try:
-            batches = tuple(sample_batch(survey, trial, batch, rng) for batch in range(len(batches)))
+            if _limits(revised) != _limits(setup):
+                trial = _within_steps(revised, most_steps) if is_only_wider else revised
+                batches = tuple(sample_batch(survey, trial, batch, rng) for batch in range(len(batches)))
             setup = revised
         except ConvergenceError:
             if not is_only_wider:
                 raise
-            parameters = abandoned(setup.model.parameters, revised.model.parameters)
-            setup = replace(setup, model=setup.model.with_parameters(parameters))
-        revised = _revised(survey, setup, _vectors(batches))
+            setup = _giving_up(setup, revised)
 
     model = setup.model.for_resamples(engine.resamples(setup))
     posterior = posterior_dataset(model, _vectors(batches), survey, setup)
@@ -83,12 +83,45 @@ def finish(survey: Survey, setup: FitSetup, *batches: xr.Dataset, rng: np.random
     return posterior.assign_attrs(engine.diagnostics(batches), refinement=list(setup.refinement))
 
 
+def _settled_by_pilots(
+    survey: Survey, sampled: FitSetup, wider: FitSetup, most_steps: int, rng: np.random.Generator
+) -> FitSetup:
+    """The setup at which widening ends, as far as quick, rough fits can tell. `sampled` is one that was fitted."""
+    vectors = None
+    while True:
+        pilot = ENGINES[wider.method].pilot(wider)
+        assert pilot
+        try:
+            vectors = _vectors([sample_batch(survey, _within_steps(pilot, most_steps), 0, rng)])
+            sampled = wider
+        except ConvergenceError:
+            sampled = _giving_up(sampled, wider)
+        still_wider = None if vectors is None else _with_revised_limits(survey, sampled, vectors)
+        if still_wider is None:
+            return sampled
+        wider = still_wider
+
+
+def _giving_up(sampled: FitSetup, too_vague: FitSetup) -> FitSetup:
+    parameters = abandoned(sampled.model.parameters, too_vague.model.parameters)
+    return replace(sampled, model=sampled.model.with_parameters(parameters))
+
+
+def _limits(setup: FitSetup) -> tuple[object, ...]:
+    """All that a posterior's draws depend on, of what may be revised."""
+    return setup.refinement, *((parameter.low, parameter.high) for parameter in setup.model.parameters)
+
+
 def _revised(survey: Survey, setup: FitSetup, vectors: Array) -> FitSetup | None:
     """The setup with the grid, or failing that the priors, that these draws call for. None if it needs no change."""
-    vectors = vectors.reshape(-1, vectors.shape[-1])
-    refinement = needed_refinement(survey, setup.model, vectors, setup.refinement)
+    refinement = needed_refinement(survey, setup.model, vectors.reshape(-1, vectors.shape[-1]), setup.refinement)
     if refinement != setup.refinement:
         return replace(setup, refinement=refinement)
+    return _with_revised_limits(survey, setup, vectors)
+
+
+def _with_revised_limits(survey: Survey, setup: FitSetup, vectors: Array) -> FitSetup | None:
+    vectors = vectors.reshape(-1, vectors.shape[-1])
     parameters = revised_limits(setup.model.for_resamples(None), observe(survey, setup), vectors)
     if parameters == tuple(setup.model.parameters):
         return None

@@ -2,6 +2,7 @@
 
 from importlib import import_module
 
+from clusterrates.axes import USUAL_AXES
 from clusterrates.report.blocks import Omitted, Section
 from clusterrates.report.digest import Digest
 
@@ -36,8 +37,8 @@ def outline(digest: Digest) -> list[Section]:
     sections = []
     for title, file in files.items():
         blocks = list(import_module(f"{__package__}.sections.{file}").blocks(digest))
-        if not digest.config.vetted_catalogs:
-            # Another survey's reader does not look for the numbered tables and figures of Bryson et al. 2020.
+        if tuple(digest.domain) != USUAL_AXES:
+            # On other axes, a reader does not look for the numbered tables and figures of Bryson et al. 2020.
             blocks = [block for block in blocks if not (isinstance(block, Omitted) and block.is_the_papers)]
         if blocks:
             sections.append(Section(title, blocks))

@@ -9,11 +9,11 @@ _GREATEST_LOSS = 1e12  # stands for a density of zero, since the optimiser needs
 
 # For many peaks at once. Lengths are in the posterior's standard deviations.
 _DIFFERENCE_WIDTH = 0.02
-_STEEPEST_SLOPE = 3
-_TOLERANCE = 0.01
+_LONGEST_STEP = 3
+_TOLERANCE = 0.001
 _MOST_STEPS = 100
-# A step of 1 times the slope reaches the peak of a Gaussian. These are tried about it.
-_STEP_FACTORS = np.array([0, 0.1, 0.4, 0.8, 1.1, 1.6])[:, None]
+# A whole step reaches the peak of a Gaussian. These shares of it are tried.
+_STEP_FACTORS = np.array([0, 0.1, 0.4, 1])[:, None]
 
 
 def maximize(log_density: LogLikelihood, start: Array) -> tuple[Array, float]:
@@ -36,18 +36,37 @@ def maximize(log_density: LogLikelihood, start: Array) -> tuple[Array, float]:
 def maximize_each(log_density: LogLikelihood, start: Array, covariance: Array, count: int) -> Array:
     """The peaks (count, parameters) of similar data sets, each near `start` and with about this posterior covariance.
 
-    All climb together, so that one call of the density serves every data set.
+    All climb together by BFGS, so that one call of the density serves every data set.
     """
     axes = np.linalg.cholesky(covariance).T
-    position = np.tile(start, (count, 1, 1))
-    for _ in range(_MOST_STEPS):
+
+    def slope_at(position: Array) -> Array:
         ahead = log_density(position + _DIFFERENCE_WIDTH * axes)
         behind = log_density(position - _DIFFERENCE_WIDTH * axes)
-        slope = (ahead - behind) / (2 * _DIFFERENCE_WIDTH)
-        uphill = np.nan_to_num(slope).clip(-_STEEPEST_SLOPE, _STEEPEST_SLOPE) @ axes
-        trials = position + _STEP_FACTORS * uphill[:, None]
+        return np.nan_to_num((ahead - behind) / (2 * _DIFFERENCE_WIDTH), posinf=_LONGEST_STEP, neginf=-_LONGEST_STEP)
+
+    position = np.tile(start, (count, 1, 1))
+    slope = slope_at(position)
+    inverse_curvature = np.tile(np.eye(len(start)), (count, 1, 1))
+    for _ in range(_MOST_STEPS):
+        direction = np.einsum("cpq,cq->cp", inverse_curvature, slope).clip(-_LONGEST_STEP, _LONGEST_STEP)
+        trials = position + _STEP_FACTORS * (direction @ axes)[:, None]
         best = log_density(trials).argmax(axis=1)
         position = trials[np.arange(count), best][:, None]
-        if np.abs(_STEP_FACTORS[best] * slope).max() < _TOLERANCE:
+        step = _STEP_FACTORS[best] * direction
+        if np.abs(step).max() < _TOLERANCE:
             break
+        last_slope, slope = slope, slope_at(position)
+        inverse_curvature = _updated(inverse_curvature, step, last_slope - slope)
     return position[:, 0]
+
+
+def _updated(inverse_curvature: Array, step: Array, fall: Array) -> Array:
+    """The BFGS update for steps (count, n) over which the slope fell so much. Where it did not, it starts afresh."""
+    identity = np.eye(step.shape[1])
+    product = (step * fall).sum(axis=1)[:, None, None]
+    is_concave = product > 1e-12
+    scaled_step = step[:, :, None] / np.where(is_concave, product, 1)
+    projection = identity - scaled_step * fall[:, None]
+    updated = projection @ inverse_curvature @ projection.mT + scaled_step * step[:, None]
+    return np.where(is_concave, updated, identity)

@@ -305,8 +305,9 @@ def tabulated_survey(
     star_ids: Array | None = None,
 ) -> Survey:
     """The survey of a sum over stars. One sum may hold several samples; `star_ids` lists a subsample's stars."""
-    detections = summed.of_sample(total["detections"], sample)
-    survey = Survey.from_source(candidates, TabulatedCompleteness(detections), vetting=vetting)
+    source = TabulatedCompleteness(summed.of_sample(total["detections"], sample))
+    settings = FitSettings(domain=Domain.of(source.extent))
+    survey = Survey.from_source(candidates, source, vetting=vetting, settings=settings)
     return survey if star_ids is None else survey.with_hosts(star_ids)
 
 
