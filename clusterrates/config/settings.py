@@ -198,7 +198,7 @@ class Model(AxisSection):
     kind: Any = "power_law"
     period_edges: Edges | None = None
     radius_edges: Edges | None = None
-    flat: bool | None = Field(None, strict=True)
+    flat: bool | None = None
     priors: dict[str, Interval] = {}
     fixed: dict[str, Number] = {}
 

@@ -124,7 +124,7 @@ def blurred(
         blurs[axis] = _likelihood_weights(candidates, axis, source, true_values)
         if source == "independent":
             blurs[axis] *= np.transpose([np.interp(candidates[other], nodes[other], column) for column in detected.T])
-            slope = np.zeros((1, len(true_values)))
+            slope: Array = np.zeros((1, len(true_values)))
         else:
             slope = np.gradient(np.log(detected + 1e-9 * detected.max()), np.log(true_values), axis=1)
         along_last = np.moveaxis(completeness, (2 - position, position + 1), (-2, -1))

@@ -119,7 +119,7 @@ def _kept(reliability: Array, rng: np.random.Generator) -> Array:
 
 def _is_continuous(values: Array) -> bool:
     """Equal values, such as a rate of zero where a model has no planets, get ranks in order and seem correlated."""
-    return np.unique(values, return_counts=True)[1].max() < 0.05 * values.size
+    return bool(np.unique(values, return_counts=True)[1].max() < 0.05 * values.size)
 
 
 def _batch(draws: Array, steps: int, time: float) -> xr.Dataset:

@@ -133,7 +133,7 @@ def sample_ensembles(
             return Chains(chain[kept], steps, time.max(axis=1))
 
         if steps_left <= 0:
-            slowest = names[time.max(axis=0).argmax()]
+            slowest = names[int(time.max(axis=0).argmax())]
             raise ConvergenceError(
                 f"the chain is too short or stuck after {sampler.steps_taken} steps: {slowest} has an autocorrelation "
                 f"time of {time.max():.0f} steps, and the chain needs {needed:.0f} after burn-in"

@@ -89,7 +89,7 @@ class Joint:
         return rates.reshape(*chain.shape[:-1], -1)
 
     def _variables(self, theta: Array) -> dict[str, xr.Variable]:
-        variables = {}
+        variables: dict[str, xr.Variable] = {}
         for surface, (part, own) in zip(self.parts, self._each(theta), strict=True):
             for parameter, draws, point in zip(part.form.parameters, own.T, part.point_estimate(own), strict=True):
                 attrs = {"units": parameter.unit, "point_estimate": float(point)}
