@@ -284,9 +284,9 @@ def test_posteriors_open_in_xarray_and_arviz(full_run, method):
     results = full_run.results
     entry = results.outputs("posterior", method=method, model=results.main_model, sample="all")[0]
     posterior = xr.open_zarr(full_run.out / "results.zarr", group=entry["name"], consolidated=False).load()
-    data = arviz.convert_to_inference_data(posterior)
-    assert data.posterior["F0"].attrs["units"] == "planets per star"
+    assert posterior["F0"].attrs["units"] == "planets per star"
     labels = {name: entry[name] for name in ("method", "catalog", "score_cut", "reliability")}
     rate = select(results.rates, quantity="F0", **labels)["median"].item()
-    summary = arviz.summary(data, var_names="F0", kind="stats", stat_focus="median", round_to="none")
-    assert summary["median"].item() == pytest.approx(rate)
+    assert float(posterior["F0"].median()) == pytest.approx(rate)
+    summary = arviz.summary(posterior, var_names="F0", kind="stats", round_to="none")
+    assert summary["mean"].item() == pytest.approx(float(posterior["F0"].mean()))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from clusterrates.workflow.interrupts import uninterrupted
+from clusterrates.workflow.tls_errors import keep_errors_apart
 from clusterrates.workflow.worker_process import ANY_LOOPBACK_PORT
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ def serving(kind: type["SpecCluster"], security: "Security", **options: Any) -> 
     import dask
     from distributed import Client
 
+    keep_errors_apart()
     opened = ExitStack()
     with silence(), dask.config.set(_SETTINGS):
         try:

@@ -20,6 +20,7 @@ from clusterrates.errors import ClusterError
 from clusterrates.store.groups import Store
 from clusterrates.store.lease import Lease
 from clusterrates.workflow.keys import NUMERICAL_LIBRARIES, PACKAGE, code_key
+from clusterrates.workflow.tls_errors import keep_errors_apart
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -38,6 +39,7 @@ class Guard:
 
     def check(self) -> None:
         """Raise ClusterError unless this worker runs the driver's code and sees its output folder."""
+        keep_errors_apart()
         worker = f"A worker on {socket.gethostname()}"
         if self.code != loaded_code():
             raise ClusterError(
