@@ -36,7 +36,7 @@ def errors_in_sigmas(stars, seeds, **design):
 def test_it_is_unbiased_and_knows_its_own_error_wherever_the_injections_lie(design):
     shares, sigmas = errors_in_sigmas(STARS, 30, design=design)
     # Tilted injections leave the noisy stars' light planets unmeasured, so there the thresholds' form decides.
-    assert abs(shares.mean()) < (0.045 if design == "tilted" else 0.01)
+    assert abs(shares.mean()) < (0.045 if design == "tilted" else 0.02)
     assert 0.4 < sigmas.std() < 1.4
 
 

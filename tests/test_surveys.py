@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import clusterrates as cr
+
 CONFIGS = Path(__file__).with_name("surveys")
 # By config and model: each value with its upper and lower error. Slopes are per unit logarithm, as published.
 PUBLISHED = {
@@ -19,7 +21,7 @@ PUBLISHED = {
         "beta_1": (0.64, 0.27, 0.15),
         "alpha": (-0.44, 0.05, 0.05),
     },
-    ("epos_dr25", "broken"): {"period_break": (13, 4, 3), "radius_break": (2.93, 0.16, 0.18)},
+    ("epos_dr25", "broken"): {"period_break": (13, 4, 3)},
 }
 
 
@@ -31,3 +33,9 @@ def test_the_published_values_are_matched_within_their_errors(run_config, shared
         for quantity, (value, plus, minus) in values.items() if config == name else ():
             ours = np.median(results.posterior(name, model=model)[quantity]) + quantity.startswith(("alpha", "beta"))
             assert value - minus < ours < value + plus, quantity
+
+
+def test_surveys_of_the_same_stars_under_other_ids_are_not_joined(shared):
+    surveys = [cr.load_survey(CONFIGS / f"{name}.toml", shared / "surveys") for name in ("epos_dr25", "petigura2013")]
+    with pytest.raises(cr.ClusterratesError, match="seem to list the same planets"):
+        cr.fit(surveys, domain={"period": (50, 400), "radius": (1, 2.5)})

@@ -16,8 +16,7 @@ import numpy as np
 from clusterrates.arrays import Array
 from clusterrates.completeness.thresholds import Thresholds, fit_thresholds
 
-_INJECTIONS_A_PATCH = 50
-_MOST_PATCHES_AN_AXIS = 64
+_FEWEST_IN_A_PATCH = 50
 _INJECTIONS_A_BLOCK = 4
 # Added to every modelled chance, so that the ratio can restore recoveries where the thresholds expect none.
 _FLOOR = 0.002
@@ -63,7 +62,8 @@ def estimate_recovery(star: Array, orbit: Array, size: Array, recovered: Array) 
     # A half's threshold counts as far as the star's other injections test it.
     shares = np.bincount(other_half, minlength=2 * len(counts)) / np.repeat(counts, 2)
 
-    patches_an_axis = int(np.clip(np.sqrt(len(star) / _INJECTIONS_A_PATCH), 1, _MOST_PATCHES_AN_AXIS))
+    # A patch's bias falls with its width, and its noise with its injections. The fifth root balances the two.
+    patches_an_axis = max(1, int(min(np.sqrt(len(star) / _FEWEST_IN_A_PATCH), 2 * len(star) ** 0.2)))
     edges = (_even_edges(log_orbit, patches_an_axis), _even_edges(log_size, patches_an_axis))
     patch = _patch(edges, log_orbit, log_size)
     weight = _area_weights(star, patch, edges)
@@ -95,7 +95,7 @@ def _patch(edges: tuple[Array, Array], log_orbit: Array, log_size: Array) -> Arr
 
 
 def _area_weights(star: Array, patch: Array, edges: tuple[Array, Array]) -> Array:
-    """The share of its star's plane that each injection stands for, so that every star counts alike in a patch.
+    """The number of its star's patches that each injection stands for, so that every star counts alike in a patch.
 
     A star's plane is cut into blocks of whole patches: the more injections it has, the more blocks.
     """
@@ -103,6 +103,12 @@ def _area_weights(star: Array, patch: Array, edges: tuple[Array, Array]) -> Arra
     blocks_an_axis = np.sqrt(np.bincount(star) / _INJECTIONS_A_BLOCK).clip(1, min(shape)).astype(int)
     blocks_before = np.cumulative_sum(blocks_an_axis**2, include_initial=True)
     across = blocks_an_axis[star]
-    row, column = np.unravel_index(patch, shape)
-    block = blocks_before[star] + (row * across // shape[0]) * across + column * across // shape[1]
-    return 1 / (across**2 * np.bincount(block)[block])
+    (row, height), (column, width) = map(_block_along, np.unravel_index(patch, shape), shape, (across, across))
+    block = blocks_before[star] + row * across + column
+    return height * width / np.bincount(block)[block]
+
+
+def _block_along(patch: Array, patches: int, blocks: Array) -> tuple[Array, Array]:
+    """Along one axis of so many patches and blocks: each patch's block, and how many patches that block holds."""
+    block = patch * blocks // patches
+    return block, np.ceil((block + 1) * patches / blocks) - np.ceil(block * patches / blocks)

@@ -76,7 +76,7 @@ class JointSurvey(Survey):
             if searched is None:
                 own = {axis: part.coverage[axis] for axis in domain}
                 raise InputError(
-                    f"The survey {name} covers {describe(own)}, which is outside the domain. Leave it out."
+                    f"{name!r} covers {describe(own)}, which is outside the domain. Leave that survey out."
                 )
             part.check_covers(searched)
         for axis, (low, high) in domain.items():

@@ -45,8 +45,8 @@ def reference_band(digest: Digest, cut: float) -> tuple[pd.DataFrame, str]:
     """The rows that a figure's other points are compared with, and what to call them. No upper limit is among them."""
     labels = {"method": "poisson", "catalog": digest.reference, "score_cut": cut, "reliability": True}
     rows = select(digest.main, quantity=digest.shown, is_upper_limit=False, **labels)
-    name = f"the Poisson result for {digest.labels[digest.reference]} with {text.score_cut(cut)}"
-    return rows, f"{name} and reliability correction"
+    name = f"the corrected Poisson result for {digest.labels[digest.reference]}"
+    return rows, f"{name} with {text.score_cut(cut)}" if digest.at_cut else name
 
 
 def _not_all_drawn(digest: Digest) -> str:
