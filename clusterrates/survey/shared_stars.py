@@ -84,9 +84,9 @@ def _refuse_shared_planets(parts: Mapping[str, Survey], domain: Region) -> None:
             closest = distance.argmin()
             example = f"{own['event_id'].iloc[closest]} and {others['event_id'].iloc[partner[closest]]}"
             raise InputError(
-                f"In the joint fit, {name} and {other_name} seem to list the same planets: {alike} pairs, such as {example}, "
-                f"agree in {orbit} and {size}, where chance would give {by_chance:,.1f}. Their stars would count twice. "
-                "Give a star the same star_id in both, and one of them injections or a grid for each star."
+                f"In the joint fit, {name} and {other_name} seem to list the same planets: {alike} pairs, such as "
+                f"{example}, agree in {orbit} and {size}, where chance would give {by_chance:,.1f}. Their stars would "
+                "count twice. Give a star the same star_id in both, and one of them injections or a grid for each star."
             )
 
 
