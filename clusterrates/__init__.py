@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from clusterrates.config.settings import Config
     from clusterrates.errors import ClusterratesError
     from clusterrates.exports.formats import export
+    from clusterrates.inference.comparison import compare
     from clusterrates.inference.fit import Fit
     from clusterrates.inference.fitting import fit
     from clusterrates.loading.surveys import load_survey
@@ -28,6 +29,7 @@ __all__ = [
     "Results",
     "Survey",
     "calibrate",
+    "compare",
     "export",
     "fit",
     "load_config",
@@ -47,6 +49,7 @@ _MODULES = {
     "Results": "results.results",
     "Survey": "survey.survey",
     "calibrate": "workflow.calibration",
+    "compare": "inference.comparison",
     "export": "exports.formats",
     "fit": "inference.fitting",
     "load_config": "config.files",

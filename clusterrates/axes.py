@@ -49,6 +49,10 @@ NOT_AXES = (
 )
 
 
+# A stellar column goes by this before its name wherever it could be taken for the planet's, as in star_radius.
+STAR = "star_"
+
+
 def axis_named(name: str) -> Axis:
     """The unit and label of an axis. An unknown name is taken as it is, with no unit."""
     return KNOWN_AXES.get(name, Axis("", name))

@@ -19,4 +19,4 @@ class Summarized(ABC):
 
     def _repr_html_(self) -> str:
         title, table = self.summary()
-        return f"<p><b>{escape(title)}</b></p>{table.to_html(header=any(table.columns))}"
+        return f"<p style='white-space: pre-line'><b>{escape(title)}</b></p>{table.to_html(header=any(table.columns))}"

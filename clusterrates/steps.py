@@ -6,13 +6,16 @@ An analysis is laid out once, as steps. `evaluate` carries them out in this proc
 
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextvars import Context, copy_context
 from dataclasses import dataclass
+from functools import partial
 from hashlib import sha256
 from typing import Any
 from urllib.parse import quote
 
 import numpy as np
 
+from clusterrates.progress import advance
 from clusterrates.user_code import dumps
 
 # In bytes, on nearly every file system.
@@ -130,14 +133,21 @@ def evaluate(wanted: Sequence[Step], client: Any = None) -> list[Any]:
         inputs = [values[earlier] for earlier in step.inputs]
         if client is None:
             values[step] = step.call(*inputs)
+            advance(1)
         else:
             values[step] = client.submit(_call_pickled, dumps(step.call), *inputs, pure=False)
+            # The future calls back on a thread of its own, which must see this one's progress bar.
+            values[step].add_done_callback(partial(_count_as_done, copy_context()))
         # The blocks of a large sum over stars would fill the memory if they were kept.
         for earlier in step.inputs:
             if last_use[earlier] is step and earlier not in wanted:
                 del values[earlier]
     results = [values[step] for step in wanted]
     return results if client is None else client.gather(results)
+
+
+def _count_as_done(context: Context, future: Any) -> None:
+    context.run(advance, 1)
 
 
 def _call_pickled(pickled: bytes, *inputs: Any) -> Any:

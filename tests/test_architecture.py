@@ -13,6 +13,7 @@ LAYERS = [
         "axes",
         "constants",
         "display",
+        "progress",
         "config",
         "user_code",
         "steps",

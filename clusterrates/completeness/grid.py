@@ -34,8 +34,12 @@ class Grid:
 
 def domain_grid(domain: Region, settings: Domain, stellar_columns: tuple[str, ...] = ()) -> Grid:
     """The grid over a domain. The settings' spacing and numbers of nodes hold for their own domain alone."""
-    if list(domain.items()) != list(settings.region.items()) or stellar_columns:
-        name = "_".join([next(iter(domain)), *stellar_columns])
+    is_own = list(domain.items()) == list(settings.region.items())
+    if not is_own or stellar_columns:
+        # Several models may have other limits on the settings' axes.
+        is_one_of_several = not is_own and domain.keys() == settings.region.keys()
+        limits = [f"{limit:.12g}" for pair in domain.values() for limit in pair] if is_one_of_several else []
+        name = "_".join([next(iter(domain)), *limits, *stellar_columns])
         return Grid(name, domain, log_nodes(domain, grouped=bool(stellar_columns)), stellar_columns)
     space = np.geomspace if settings.spacing == "log" else np.linspace
     nodes = {}

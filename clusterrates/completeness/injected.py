@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,8 +10,9 @@ import xarray as xr
 
 from clusterrates.axes import Points, Region, describe, in_region
 from clusterrates.completeness.grid import Grid
+from clusterrates.completeness.groups import Groups
 from clusterrates.completeness.recovery import Recovery, estimate_recovery
-from clusterrates.completeness.source import CompletenessSource, axis_coordinates
+from clusterrates.completeness.source import CompletenessSource, axis_coordinates, in_groups
 from clusterrates.errors import InputError
 from clusterrates.steps import Step
 from clusterrates.tables.stars import ids_as_text
@@ -91,11 +93,8 @@ class InjectedCompleteness(CompletenessSource):
     def detections(self, stars: pd.DataFrame | None, grid: Grid) -> Step:
         """The step that estimates completeness from the injections, and sums it over the stars."""
         self.check_reaches(grid.nodes)
-        if grid.stellar_columns:
-            raise InputError(
-                f"The model depends on the stars' {grid.stellar_columns[0]}, which needs a transit search."
-            )
-        return Step("injections", _summed, self, dict(grid.nodes), stored=False)
+        groups, attrs = in_groups(stars, self.ids, grid.stellar_columns) if grid.stellar_columns else (None, {})
+        return Step("injections", _summed, self, dict(grid.nodes), groups, attrs, stored=False)
 
     def recovery(self, orbit: str, size: str) -> Recovery:
         """The estimate on these axes, which is the same whatever region is asked for."""
@@ -109,10 +108,13 @@ class InjectedCompleteness(CompletenessSource):
         return {}
 
 
-def _summed(source: InjectedCompleteness, nodes: Points) -> xr.Dataset:
+def _summed(source: InjectedCompleteness, nodes: Points, groups: Groups | None, attrs: dict[str, Any]) -> xr.Dataset:
     axes = tuple(nodes)
     recovery = source.recovery(*axes)
-    (detections,) = recovery.summed(np.ones((1, len(source.ids))), *nodes.values())
     patch = recovery.patch(*nodes.values())
-    errors = {"patch": (axes, patch), "relative_error": (axes, recovery.relative_error[patch])}
-    return xr.Dataset({"detections": (axes, detections)}, axis_coordinates(nodes) | errors)
+    coords = axis_coordinates(nodes) | {"patch": (axes, patch), "relative_error": (axes, recovery.relative_error[patch])}
+    if groups is None:
+        (detections,) = recovery.summed(np.ones((1, len(source.ids))), *nodes.values())
+        return xr.Dataset({"detections": (axes, detections)}, coords)
+    by_group = np.moveaxis(recovery.summed(groups.members, *nodes.values()), 0, -1)
+    return xr.Dataset({"detections": ((*axes, "group"), by_group, attrs)}, coords | groups.coordinates)

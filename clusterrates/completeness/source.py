@@ -1,16 +1,21 @@
 """The interface of every source of completeness."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 
 from clusterrates.axes import Points, Region, axis_named
 from clusterrates.completeness.grid import Grid
+from clusterrates.completeness.groups import Groups, group_stars, stellar_ranges, stellar_values
 from clusterrates.errors import InputError
 from clusterrates.steps import Step
+from clusterrates.tables.stars import ids_as_text
 
 # Grids are often written with a few digits only.
 ROUNDING = 1e-4
+_MOST_GROUPS = 1000
 
 
 class CompletenessSource(ABC):
@@ -88,6 +93,14 @@ class CompletenessSource(ABC):
                     f"{self.name} covers {axis} {low:.6g} to {high:.6g}{unit}, and the fit needs {values[0]:.4g} to "
                     f"{values[-1]:.4g}. Extend it, or narrow domain.{axis}."
                 )
+
+
+def in_groups(stars: pd.DataFrame | None, ids: pd.Index, columns: Sequence[str]) -> tuple[Groups, dict[str, Any]]:
+    """The groups of the stars with these ids, in that order, and the attributes of their detections."""
+    values = stellar_values(stars, columns)
+    assert stars is not None
+    values = values.set_axis(ids_as_text(stars["star_id"])).loc[ids].reset_index(drop=True)
+    return group_stars(values, _MOST_GROUPS), {"stellar_ranges": stellar_ranges(values)}
 
 
 def axis_coordinates(nodes: Points) -> dict[str, tuple]:

@@ -7,7 +7,7 @@ import xarray as xr
 
 from clusterrates.axes import Points, Region
 from clusterrates.completeness.grid import Grid, interpolate
-from clusterrates.completeness.source import CompletenessSource, axis_coordinates
+from clusterrates.completeness.source import CompletenessSource, axis_coordinates, in_groups
 from clusterrates.errors import InputError
 from clusterrates.steps import Step
 from clusterrates.tables.stars import ids_as_text
@@ -50,9 +50,17 @@ class TabulatedCompleteness(CompletenessSource):
     def detections(self, stars: pd.DataFrame | None, grid: Grid) -> Step:
         """The step that sums the table over any stars, and interpolates it to the grid's nodes."""
         self.check_reaches(grid.nodes)
-        if lacking := set(grid.stellar_columns) - set(self.table.coords):
-            raise InputError(f"The model depends on the stars' {min(lacking)}, which {self.name} does not resolve.")
-        summed = self.table.sum("star_id") if "star_id" in self.table.dims else self.table
+        if self.star_ids is not None and grid.stellar_columns:
+            groups, attrs = in_groups(stars, self.star_ids, grid.stellar_columns)
+            members = xr.DataArray(groups.members, groups.coordinates, ("group", "star_id"))
+            summed = xr.dot(self.table, members, dim="star_id", optimize=True).assign_attrs(attrs)
+        elif lacking := set(grid.stellar_columns) - set(self.table.coords):
+            raise InputError(
+                f"The model depends on the stars' {min(lacking)}, and {self.name} is summed over the stars. Give a "
+                "grid for each star, or injections."
+            )
+        else:
+            summed = self.table.sum("star_id") if "star_id" in self.table.dims else self.table
         return Step("grid", _at_nodes, summed.transpose(*grid.nodes, ...), dict(grid.nodes), stored=False)
 
 

@@ -39,7 +39,7 @@ def _with_base(value: Any) -> Any:
 # Names that the product itself gives to a sample of stars and to a model.
 ALL_STARS, HABITABLE_ZONE = "all", "habitable_zone"
 
-Edges = Annotated[tuple[Positive, ...], Field(min_length=2, max_length=13), AfterValidator(increasing)]
+Edges = Annotated[tuple[Positive, ...], Field(min_length=2, max_length=65), AfterValidator(increasing)]
 Thresholds = Annotated[dict[str, Number | str], BeforeValidator(_with_base)]
 EventKind = Literal["observed", "injected", "inverted", "scrambled"]
 
@@ -153,6 +153,7 @@ class Poisson(AxisSection):
     radius_errors: ErrorSource = "by_source"
     radius_margin: Margin = _USUAL_MARGIN
     error_budget: bool = False
+    quick_look: bool = False
 
     @classmethod
     def kind_of(cls, key: str, value: Any) -> Any:
@@ -192,6 +193,16 @@ class ABC(Section):
     min_acceptance: Annotated[Number, Field(ge=1e-4, le=0.1)] = 0.005
 
 
+class StellarTrend(Section):
+    """A factor in one column of the star table, which is 1 at `reference`. That defaults to the Sun's value."""
+
+    form: Literal["exponential", "power"]
+    reference: Number | None = None
+
+
+Identifier = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,39}$")]
+
+
 class Model(AxisSection):
     """`kind` is a built-in model's name, "FILE.py:CLASS" or, from Python, the class itself."""
 
@@ -201,6 +212,8 @@ class Model(AxisSection):
     flat: bool | None = None
     priors: dict[str, Interval] = {}
     fixed: dict[str, Number] = {}
+    stars: dict[Identifier, Annotated[StellarTrend, shorthand("form")]] = {}
+    domain: Box | None = None
 
     @classmethod
     def kind_of(cls, key: str, value: Any) -> Any:
@@ -245,7 +258,7 @@ class Simulation(Section):
     subsample_scale: dict[str, Positive] = {}
 
 
-Boxes = dict[Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,39}$")], Box]
+Boxes = dict[Identifier, Box]
 
 
 class FitSettings(Section):
@@ -319,6 +332,8 @@ class Config(Section):
             raise ValueError(
                 "the subsample 'all', model 'habitable_zone' and estimators 'poisson' and 'abc' are built in"
             )
+        if next(iter(self.models.values())).domain:
+            raise ValueError("the first model is fitted over [domain]; give its limits there, or list another first")
         self.fit_settings.check_axes(self.domain.region)
         self._check_catalogs()
         kinds = [events.kind for events in self.events.values()]
@@ -329,6 +344,11 @@ class Config(Section):
             if len({name.casefold() for name in names}) < len(names):
                 raise ValueError(f"two names under {section} differ only in case; rename one")
         return self
+
+    @property
+    def trend_columns(self) -> list[str]:
+        """The stellar columns in which some model has a trend."""
+        return list(dict.fromkeys(column for entry in self.models.values() for column in entry.stars))
 
     @property
     def vetted_catalogs(self) -> list[str]:

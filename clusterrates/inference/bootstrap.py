@@ -9,7 +9,8 @@ import pandas as pd
 import xarray as xr
 
 from clusterrates.arrays import Array
-from clusterrates.inference.likelihood import log_likelihood
+from clusterrates.inference.coarse import coarsened
+from clusterrates.inference.likelihood import log_posterior
 from clusterrates.inference.observations import observe, split_candidates
 from clusterrates.inference.posterior import vectors_of
 from clusterrates.inference.setup import FitSetup
@@ -64,8 +65,8 @@ def _best_fits(
 
     prior = Prior(model.parameters)
     logits = prior.to_logit(vectors_of(posterior).reshape(-1, len(prior.names)))
-    log_posterior = prior.in_logits(log_likelihood(model, observed, weights))
-    peaks = maximize_each(log_posterior, np.median(logits, axis=0), np.atleast_2d(np.cov(logits.T)), len(weights))
+    density = log_posterior(model, coarsened(observed, setup.node_counts), weights)
+    peaks = maximize_each(density, np.median(logits, axis=0), np.atleast_2d(np.cov(logits.T)), len(weights))
     return {name: quantity.values for name, quantity in model.quantities(prior.from_logit(peaks), setup.boxes).items()}
 
 

@@ -23,8 +23,12 @@ class Engine(ABC):
         """The number of the resample in each chain, or None if the candidates are weighted and not resampled."""
         return None
 
-    def pilot(self, setup: FitSetup) -> FitSetup | None:
-        """The setup of a much quicker fit in one batch, which shows roughly how far the posterior reaches, if any."""
+    def explore(self, survey: Survey, setup: FitSetup, rng: np.random.Generator) -> xr.Dataset | None:
+        """A quick batch that shows roughly how far the posterior reaches, if the engine has a way to one."""
+        return None
+
+    def tuning(self, survey: Survey, setup: FitSetup, explored: xr.Dataset | None, rng: np.random.Generator) -> Any:
+        """Whatever is worth learning once for all the batches. They find it in `setup.tuning`."""
         return None
 
     @abstractmethod

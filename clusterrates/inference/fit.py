@@ -11,14 +11,13 @@ import xarray as xr
 
 from clusterrates.arrays import Array
 from clusterrates.axes import Region, axis_named, checked_region, describe, overlap
-from clusterrates.constants import SOLAR_TEFF
 from clusterrates.display import Summarized
 from clusterrates.errors import InputError
 from clusterrates.inference.agreement import Agreement, agreement_table
+from clusterrates.inference.check import CHECK, Check
 from clusterrates.inference.forecast import Forecast, make_forecast
-from clusterrates.inference.plots import plot_fit
-from clusterrates.inference.posterior import LEAST_WEIGHT, marks, vectors_of
-from clusterrates.inference.summaries import summarize
+from clusterrates.inference.posterior import LEAST_WEIGHT, marks, rests_on_prior, vectors_of
+from clusterrates.inference.summaries import LEVELS, summarize
 from clusterrates.populations.base import RATE_UNIT, Population, Quantity
 from clusterrates.populations.quadrature import gauss_legendre
 from clusterrates.survey.survey import Survey
@@ -26,18 +25,19 @@ from clusterrates.survey.survey import Survey
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_SUN = {"teff": SOLAR_TEFF}
 _CURVE_NODES = 120
 _CURVE_DRAWS = 400
 _PANELS_ACROSS = 16
+_MAP_CELLS = 60
+_MAP_DRAWS = 1000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Fit(Summarized):
     """`posterior` has draws (chain, draw) of each parameter and rate, and `survey` is the survey on the fit's grid.
 
-    The attributes of a quantity say whether it is `extrapolated` beyond the data, `at_prior_limit` (a limit of the
-    prior shapes it), or `is_upper_limit` (no candidate stands behind it, so quote its 95th percentile).
+    The attributes of a quantity say whether it is `extrapolated` beyond the data, `at_prior_limit` (the prior
+    partly sets it), or `is_upper_limit` (no candidate stands behind it, so quote its 95th percentile).
     """
 
     model: Population
@@ -87,7 +87,8 @@ class Fit(Summarized):
             raise InputError(f"expected the axis {' or '.join(self.domain)}, got {axis!r}")
         (other,) = set(self.domain) - {axis}
         x = np.geomspace(*self.domain[axis], _CURVE_NODES)
-        panels = np.log(np.geomspace(*self.domain[other], _PANELS_ACROSS + 1))
+        even = np.geomspace(*self.domain[other], _PANELS_ACROSS + 1)
+        panels = np.log(self.model.field.cell_edges[other] if self.model.field else even)
         across, weights = (values.ravel() for values in gauss_legendre(panels))
         points = {axis: x[:, None], other: across, **self._star(star)}
         per_unit = self.model.at_points(vectors_of(self.posterior, _CURVE_DRAWS), points) @ weights
@@ -127,15 +128,36 @@ class Fit(Summarized):
             raise InputError("Agreement is between the surveys of a joint fit, and this fit has only one at hand.")
         return Agreement(agreement_table(self.survey, self.domain, self.reliability, np.random.default_rng(seed)))
 
-    def plot(self) -> "Figure":
-        """A figure of the candidates over the completeness, and of the fitted distribution along each axis.
+    def check(self) -> Check:
+        """Whether the model could have given these candidates, by posterior predictive tests; and where it is off."""
+        if CHECK not in self.posterior.attrs:
+            raise InputError("This fit was stored by a release that made no check. Run its config again.")
+        return Check.from_json(self.posterior.attrs[CHECK])
 
-        For a joint fit, a second row shows whether its surveys agree.
+    def rate_map(self, **star: float) -> xr.Dataset:
+        """Planets per star per unit logarithm of each axis, over the domain: the `median`, `lower_68` and `upper_68`.
+
+        `prior_only` marks where a map says nothing but its prior. A map's nodes are the centres of its own cells.
         """
-        distributions = [self.distribution(axis) for axis in self.domain]
-        is_joint = self.survey is not None and len(self.survey.parts) > 1
-        agreement = self.agreement() if is_joint else None
-        return plot_fit(self.survey, distributions, self.reliability, self._title, agreement)
+        even = {axis: np.geomspace(*limits, _MAP_CELLS + 1) for axis, limits in self.domain.items()}
+        edges = self.model.field.cell_edges if self.model.field else even
+        nodes = {axis: np.sqrt(own[1:] * own[:-1]) for axis, own in edges.items()}
+        draws = self.thinned(_MAP_DRAWS).density(**nodes, **star)
+        levels = {name: LEVELS[name] for name in ("median", "lower_68", "upper_68")}
+        quantiles = np.quantile(draws, list(levels.values()), axis=(0, 1))
+        variables = {name: (tuple(nodes), own) for name, own in zip(levels, quantiles, strict=True)}
+        variables["prior_only"] = (tuple(nodes), self.model.is_only_prior(nodes))
+        coords = nodes | {f"{axis}_edges": own for axis, own in edges.items()}
+        return xr.Dataset(variables, coords, {"units": draws.attrs["units"]})
+
+    def plot(self, kind: str | None = None) -> "Figure":
+        """A figure: "map", "distributions", "valley", "trends", "corner", "check" or, for a joint fit, "agreement".
+
+        By default it holds the map and the distributions, and whichever of the others say most about this fit.
+        """
+        from clusterrates.inference.figures.layouts import fit_figure
+
+        return fit_figure(self, kind)
 
     def summary(self) -> tuple[str, pd.DataFrame]:
         """A title, and each quantity's median and 68% interval, or its 95% upper limit."""
@@ -143,18 +165,25 @@ class Fit(Summarized):
         for row in summarize(self.posterior).itertuples():
             attrs = self.posterior[row.quantity].attrs
             estimate = f"{row.median:.4g} +{row.plus:.3g} -{row.minus:.3g}"
-            notes = {"extrapolated": "extrapolated", "at_prior_limit": "depends on a prior's limit"}
+            notes = {"extrapolated": "extrapolated", "at_prior_limit": "depends on the prior"}
             rows[row.quantity] = {
                 "estimate": f"< {row.upper_limit:.3g}" if attrs["is_upper_limit"] else estimate,
                 "unit": attrs["units"],
                 "note": "; ".join(note for mark, note in notes.items() if attrs[mark]),
             }
-        return f"{self._title}, at {describe(self.domain)}", pd.DataFrame.from_dict(rows, orient="index")
+        title = f"{self.title}, at {describe(self.domain)}"
+        if CHECK in self.posterior.attrs:
+            check = self.check()
+            title = f"{title}\n{check.verdict}" if check.passed else f"WARNING: {check.verdict}\n{title}"
+        return title, pd.DataFrame.from_dict(rows, orient="index")
 
     @property
-    def _title(self) -> str:
+    def title(self) -> str:
+        """The model, the method and the correction."""
         correction = "with" if self.reliability else "without"
-        title = f"{type(self.model).__name__} by {self.method}"
+        title = f"{self.model.title} by {self.method}"
+        if self.posterior.attrs.get("is_quick_look"):
+            title = f"Quick look (Gaussian errors, not for publication) at {title}"
         needs_none = self.survey is not None and self.survey.is_all_planets
         return title if needs_none else f"{title}, {correction} reliability correction"
 
@@ -166,7 +195,7 @@ class Fit(Summarized):
         """The values of the model's stellar columns, from a caller's keywords."""
         if unknown := given.keys() - set(self.model.axes):
             raise InputError(f"This model knows {', '.join(self.model.axes)}, and not {min(unknown)!r}.")
-        star = {column: given.get(column, _SUN.get(column)) for column in self.model.stellar_columns}
+        star = {column: given.get(column, self.model.reference_star.get(column)) for column in self.model.stellar_columns}
         for column, value in star.items():
             if not isinstance(value, Real):
                 raise InputError(f"expected one number for the star's {column}, got {value!r}")
@@ -180,7 +209,9 @@ class Fit(Summarized):
         rates = [self.posterior[name] for name in involved if self.posterior[name].attrs["units"] == RATE_UNIT]
         # A sum of bins that are all empty is a limit too.
         all_empty = bool(rates) and all(rate.attrs["is_upper_limit"] for rate in rates)
-        return marks(name, quantity, covered, cut, 0 if all_empty else attrs.get("summed_weight", LEAST_WEIGHT))
+        is_from_prior = bool(cut) or rests_on_prior(self.model, vectors_of(self.posterior, _CURVE_DRAWS), quantity)
+        weight = 0 if all_empty else attrs.get("summed_weight", LEAST_WEIGHT)
+        return marks(name, quantity, covered, is_from_prior, weight)
 
 
 def _positive_values(point: Mapping[str, Any], axis: str) -> Array:

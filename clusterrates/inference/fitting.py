@@ -19,7 +19,8 @@ from clusterrates.inference.setup import FitSetup, fitted_model, make_setup
 from clusterrates.inference.stages import fit_steps
 from clusterrates.populations.base import Population
 from clusterrates.populations.registry import build_model
-from clusterrates.steps import evaluate, path
+from clusterrates.progress import progress_bar
+from clusterrates.steps import evaluate, path, walk
 from clusterrates.survey.joint import JointSurvey
 from clusterrates.survey.shared_stars import without_shared_stars
 from clusterrates.survey.survey import Survey
@@ -36,6 +37,8 @@ def fit(
     method: str = "poisson",
     seed: int = 1,
     client: Any = None,
+    quick_look: bool = False,
+    quiet: bool = False,
     **settings: Mapping[str, Any],
 ) -> Fit:
     """The posterior of a population model, given a survey. A list of surveys, or a mapping by name, is fitted jointly.
@@ -45,19 +48,28 @@ def fit(
     two axes, such as `{"period": (50, 400), "radius": (0.75, 2.5)}`, and defaults to the survey's. `method` is
     "poisson" or "abc". The keywords `poisson`, `abc` and `rates` take those sections of a config.
 
-    With a `distributed.Client`, the sum over stars and the resamples are spread over it, with the same numbers.
+    A `quick_look` gives only the posterior's peak, with Gaussian errors. A fit that takes over 2 s shows a progress
+    bar, unless it is `quiet`. With a `distributed.Client`, the sum over stars and the resamples are spread over it,
+    with the same numbers.
     """
     if not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"expected a whole number of 0 or more for seed, got {seed!r}")
     whole = as_one(survey, model.domain if isinstance(model, Population) else domain)
     population = _population(model, whole, domain)
+    if quick_look:
+        if method != "poisson":
+            raise InputError(f'quick_look is for the method "poisson", got {method!r}')
+        settings["poisson"] = {**settings.get("poisson", {}), "quick_look": True}
     chosen = _settings(whole, settings, population.domain)
     whole.check_covers(population.domain)
+    whole.check_covariates(population.stellar_columns)
     setup, is_corrected = survey_setup(whole, population, chosen, whole.coverage, method, bool(reliability))
     tabulation = whole.tabulate(setup.grid)
     # A batch run gives its first model's fit this name too, and so the same random numbers.
     name = path(method, *whole.label, CORRECTIONS[is_corrected])
-    tabulated, posterior = evaluate([tabulation, fit_steps(tabulation, setup, name, seed)], client)
+    wanted = [tabulation, fit_steps(tabulation, setup, name, seed)]
+    with progress_bar(f"Fitting {population.title}", len(list(walk(wanted))), quiet):
+        tabulated, posterior = evaluate(wanted, client)
 
     _, unseen = split_candidates(tabulated, setup.grid.window)
     if len(unseen):

@@ -135,7 +135,7 @@ def make_forecast(
 
 def expected_in_cells(model: Population, vectors: Array, nodes: Points, completeness: Array) -> Array:
     """The mean number of detections about each node, shape (chains × draws, *grid), for completeness by chain."""
-    cells = model.on_grid(vectors, nodes) * model.exposure(nodes, completeness)[:, None]
+    cells = model.in_cells(vectors, nodes) * completeness[:, None]
     return cells.reshape(-1, *cells.shape[2:])
 
 

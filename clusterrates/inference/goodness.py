@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from clusterrates.inference.coarse import coarsened
 from clusterrates.inference.forecast import COUNT_BINS, expected_in_cells, in_bins
 from clusterrates.inference.likelihood import greatest_log_likelihood, log_likelihood
 from clusterrates.inference.observations import observe
@@ -18,7 +19,7 @@ def information_criteria(survey: Survey, setup: FitSetup, posterior: xr.Dataset)
     """The greatest log-likelihood, with weighted candidates, and the AIC and BIC that follow."""
     setup = setup.as_fitted(posterior)
     model = setup.model.for_resamples(None)
-    observed = observe(survey, setup)
+    observed = coarsened(observe(survey, setup), setup.node_counts)
     vectors = vectors_of(posterior, 2000).reshape(-1, len(model.parameters))
     at_draws = log_likelihood(model, observed, observed.weights)(vectors[None])[0]
     # Several starts, since a break or a second peak can make more than one maximum.

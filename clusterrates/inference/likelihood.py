@@ -8,7 +8,10 @@ from clusterrates.sampling.parameters import LogLikelihood, Prior
 
 
 def log_likelihood(model: Population, observed: Observations, weights: Array) -> LogLikelihood:
-    """ln L = Σ weight × ln λ - ∬ λ η, for weights of shape (data sets, planets)."""
+    """ln L = Σ weight × ln λ - ∬ λ η, for weights of shape (data sets, planets).
+
+    It takes each data set's own vectors or, with a first axis of length 1, the same vectors for all.
+    """
     expected_count = model.expected_count(observed.nodes, observed.completeness)
     if observed.blurs:
         log_density_sum = model.blurred_log_sum(observed.planets, weights, observed.nodes, observed.blurs)
@@ -17,11 +20,16 @@ def log_likelihood(model: Population, observed: Observations, weights: Array) ->
     return lambda vectors: log_density_sum(vectors) - expected_count(vectors)
 
 
+def log_posterior(model: Population, observed: Observations, weights: Array) -> LogLikelihood:
+    """The log-density of the parameters' logits, up to a constant."""
+    likelihood = log_likelihood(model, observed, weights)
+    return Prior(model.parameters).in_logits(lambda vectors: likelihood(vectors) + model.log_prior(vectors))
+
+
 def peak(model: Population, observed: Observations) -> Array:
     """The parameters at the posterior's peak in logits, for observations of one draw, with weighted candidates."""
     prior = Prior(model.parameters)
-    log_posterior = prior.in_logits(log_likelihood(model, observed, observed.weights))
-    return prior.from_logit(maximize(log_posterior, prior.to_logit(prior.start))[0])
+    return prior.from_logit(maximize(log_posterior(model, observed, observed.weights), prior.to_logit(prior.start))[0])
 
 
 def greatest_log_likelihood(model: Population, observed: Observations, start: Array | None = None) -> float:

@@ -32,6 +32,7 @@ _NEGLIGIBLE = 1e-30
 _OUTER_STEP = 0.04
 # Undetected planets have no errors on record, so this many of the candidates' stand for theirs.
 _TYPICAL = 32
+_TYPICAL_FOR_BINS = 8
 
 
 class Widths(NamedTuple):
@@ -50,10 +51,10 @@ class Widths(NamedTuple):
         z = log_ratio / width
         return width * (z * ndtr(z) + np.expm1(-(z**2) / 2) / np.sqrt(2 * np.pi))
 
-    def typical(self) -> "Widths":
+    def typical(self, most: int) -> "Widths":
         """A few planets' widths, evenly spread over their ranks."""
         order = np.argsort(self.above + self.below)
-        count = min(_TYPICAL, len(order))
+        count = min(most, len(order))
         chosen = order[((np.arange(count) + 0.5) / count * len(order)).astype(int)]
         return Widths(self.above[chosen], self.below[chosen])
 
@@ -124,13 +125,24 @@ def blurred(
         blurs[axis] = _likelihood_weights(candidates, axis, source, true_values)
         if source == "independent":
             blurs[axis] *= np.transpose([np.interp(candidates[other], nodes[other], column) for column in detected.T])
-            slope: Array = np.zeros((1, len(true_values)))
-        else:
-            slope = np.gradient(np.log(detected + 1e-9 * detected.max()), np.log(true_values), axis=1)
+        slope = _selection_slope(detected, true_values, source)
+        errors = [widths.typical(_TYPICAL) for widths in error_widths(typical, axis, source)]
         along_last = np.moveaxis(completeness, (2 - position, position + 1), (-2, -1))
-        found = _found_and_inside(along_last, error_widths(typical, axis, source), true_values, window[axis], slope)
+        (found,) = _found_in_bins(along_last, errors, true_values, window[axis], slope)
         completeness = np.moveaxis(found, (-2, -1), (2 - position, position + 1))
     return np.ascontiguousarray(completeness), blurs
+
+
+def measured_in_bins(
+    typical: pd.DataFrame, axis: str, source: ErrorSource, true_values: Array, edges: Array, completeness: Array
+) -> Array:
+    """For completeness (groups, other axis, this axis): the chance of being found and measured in each bin.
+
+    The planets have the errors of the `typical` ones. The result has a first axis of bins.
+    """
+    errors = [widths.typical(_TYPICAL_FOR_BINS) for widths in error_widths(typical, axis, source)]
+    slope = _selection_slope(completeness.sum(axis=0), true_values, source)
+    return _found_in_bins(completeness, errors, true_values, edges, slope)
 
 
 def _likelihood_weights(candidates: pd.DataFrame, axis: str, source: ErrorSource, true_values: Array) -> Array:
@@ -145,35 +157,37 @@ def _likelihood_weights(candidates: pd.DataFrame, axis: str, source: ErrorSource
     return np.where(in_cell > _NEGLIGIBLE, in_cell, 0) * true_values / measured
 
 
-def _found_and_inside(
-    completeness: Array, errors: tuple[Widths, Widths], true_values: Array, window: tuple[float, float], slope: Array
+def _found_in_bins(
+    completeness: Array, errors: Sequence[Widths], true_values: Array, edges: Sequence[float] | Array, slope: Array
 ) -> Array:
-    """The chance of being found and measured inside the window, for completeness (..., other axis, this axis)."""
-    stellar, other = (widths.typical() for widths in errors)
+    """The chance of being found and measured in each bin, shape (bins, ..., other axis, this axis)."""
+    stellar, other = errors
     log_edges = np.log(cell_edges(true_values))
-    inside = _measured_inside(other, log_edges, window, slope)
+    inside = -np.diff([_measured_above(other, log_edges, limit, slope) for limit in edges], axis=0).clip(max=0)
     # The chance that each true value is catalogued in each cell, shape (cells, true values).
     catalogued_above = stellar.chance_under(np.log(true_values)[None, None] - log_edges[None, :, None])
     catalogued = -np.diff(catalogued_above.mean(axis=0), axis=0)
-    return (completeness * inside) @ catalogued
+    return np.array([(completeness * own) @ catalogued for own in inside])
 
 
-def _measured_inside(errors: Widths, log_edges: Array, window: tuple[float, float], slope: Array) -> Array:
-    """The chance that a detected planet in each cell is measured inside the window, shape (other axis, this axis).
+def _measured_above(errors: Widths, log_edges: Array, limit: float, slope: Array) -> Array:
+    """The chance that a detected planet in each cell is measured above a limit, shape (other axis, this axis).
 
     Where noise decides detection, the planets that are found are those that it made larger: by σ² times the `slope`,
-    d ln η / d ln x, on average (Tweedie's formula).
+    d ln η / d ln x, on average (Tweedie's formula). It is averaged over each cell, since an error can be the smaller.
     """
     sigma = ((errors.above + errors.below) / 2)[:, None, None]
     shift = sigma * np.clip(sigma * slope, -_SIGMAS, _SIGMAS)
+    top = errors.integrated_chance_under(log_edges[1:] + shift - np.log(limit))
+    bottom = errors.integrated_chance_under(log_edges[:-1] + shift - np.log(limit))
+    return (top - bottom).mean(axis=0) / np.diff(log_edges)
 
-    def measured_above(limit: float) -> Array:
-        """Averaged over each cell, since an error can be smaller than a cell."""
-        top = errors.integrated_chance_under(log_edges[1:] + shift - np.log(limit))
-        bottom = errors.integrated_chance_under(log_edges[:-1] + shift - np.log(limit))
-        return (top - bottom).mean(axis=0) / np.diff(log_edges)
 
-    return np.maximum(measured_above(window[0]) - measured_above(window[1]), 0)
+def _selection_slope(detected: Array, true_values: Array, source: ErrorSource) -> Array:
+    """d ln η / d ln x for completeness (other axis, this axis), or 0 if no part of the error decides detection."""
+    if source in ("independent", "stellar"):
+        return np.zeros((1, len(true_values)))
+    return np.gradient(np.log(detected + 1e-9 * detected.max()), np.log(true_values), axis=1)
 
 
 def _widths(candidates: pd.DataFrame, axis: str, prefix: str) -> Widths:

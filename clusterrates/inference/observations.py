@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -14,12 +16,15 @@ from clusterrates.inference.measurement_errors import blurred, extended_to_true_
 from clusterrates.inference.setup import FitSetup
 from clusterrates.survey.joint import joined_completeness, joined_nodes, stacked
 from clusterrates.survey.survey import Survey
+from clusterrates.tables.stars import host_name
 
 # Completeness below this share of its greatest is rounding error.
 _NEGLIGIBLE = 1e-12
 # More candidates than both of these where nothing can be found are no accident: the completeness is wrong.
 _MOST_UNSEEN = 2
 _MOST_UNSEEN_SHARE = 0.05
+# A fit asks for its point estimates many times. They are kept for as long as its survey is.
+_POINT_ESTIMATES: "WeakKeyDictionary[Survey, dict[tuple[str, bool], Observations]]" = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -39,31 +44,56 @@ class Observations:
     blurs: dict[str, Array]
 
 
-def observe(survey: Survey, setup: FitSetup, draws: Array | None = None) -> Observations:
-    """A tabulated survey's data under these draws of V, E and F, or under their point estimates."""
-    window = setup.grid.window
-    parts = list(survey.parts.values())
-    counted = [_split_one(part, window)[0] for part in parts]
+class OnOneGrid(NamedTuple):
+    """By part of a survey: the candidates that are `counted`, and `completeness` (draws, *grid) at the true values."""
+
+    nodes: Points
+    counted: list[pd.DataFrame]
+    completeness: list[Array]
+    candidates: pd.DataFrame
+
+
+def on_one_grid(survey: Survey, setup: FitSetup, draws: Array | None = None) -> OnOneGrid:
+    """A tabulated survey's parts on the setup's refined grid, which reaches as far as the candidates' errors do."""
+    parts = survey.parts.values()
+    counted = [_split_one(part, setup.grid.window)[0] for part in parts]
     candidates = _together(counted, survey)
     grids = [refined(part.nodes, part.completeness_draws(draws), setup.refinement) for part in parts]
     nodes = joined_nodes([own_nodes for own_nodes, _ in grids])
     completeness = [own for _, own in grids]
+    if setup.errors and len(candidates):
+        nodes, completeness = extended_to_true_values(candidates, setup.errors, setup.grid.window, nodes, completeness)
+    return OnOneGrid(nodes, counted, completeness, candidates)
 
+
+def observe(survey: Survey, setup: FitSetup, draws: Array | None = None) -> Observations:
+    """A tabulated survey's data under these draws of V, E and F, or under their point estimates."""
+    key = (repr((setup.grid.window, setup.errors, setup.refinement, setup.model.axes)), setup.weighting == "none")
+    if draws is not None:
+        return _observed(survey, setup, draws)
+    known = _POINT_ESTIMATES.setdefault(survey, {})
+    if key not in known:
+        known[key] = _observed(survey, setup, None)
+    return known[key]
+
+
+def _observed(survey: Survey, setup: FitSetup, draws: Array | None) -> Observations:
+    nodes, counted, completeness, candidates = on_one_grid(survey, setup, draws)
     weights = np.ones((1, len(candidates)))
     if setup.weighting != "none":
-        by_part = [part.reliability_draws(own, draws) for part, own in zip(parts, counted, strict=True)]
+        by_part = [part.reliability_draws(own, draws) for part, own in zip(survey.parts.values(), counted, strict=True)]
         weights = np.hstack([np.broadcast_to(own, (max(map(len, by_part)), own.shape[1])) for own in by_part])
 
     blurs = {}
     if setup.errors and len(candidates):
-        nodes, completeness = extended_to_true_values(candidates, setup.errors, window, nodes, completeness)
         measured = [
-            blurred(own, own if len(own) else candidates, setup.errors, window, nodes, own_completeness)
+            blurred(own, own if len(own) else candidates, setup.errors, setup.grid.window, nodes, own_completeness)
             for own, own_completeness in zip(counted, completeness, strict=True)
         ]
         completeness = [own for own, _ in measured]
         blurs = {axis: np.vstack([own[axis] for _, own in measured]) for axis in setup.errors}
-    planets = {axis: candidates[axis].to_numpy(float) for axis in setup.model.axes}
+    planets = {axis: candidates[axis].to_numpy(float) for axis in setup.model.domain}
+    planets |= {column: candidates[host_name(column)].to_numpy(float) for column in setup.model.stellar_columns}
     return Observations(nodes, joined_completeness(completeness), candidates, planets, weights, blurs)
 
 

@@ -1,127 +1,151 @@
-"""MCMC of the Poisson likelihood, once for each resample of the candidates by reliability (Bryson et al. 2020)."""
+"""The posterior of a model's parameters under the Poisson likelihood, for each resample.
+
+emcee first maps the posterior of the weighted candidates. The resamples then share one pool of draws from about there.
+If they differ too much for that, emcee runs an ensemble for each.
+"""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from math import ceil
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 
 from clusterrates.arrays import Array
-from clusterrates.config.settings import Poisson
 from clusterrates.errors import ConvergenceError
-from clusterrates.inference.engine import Engine
-from clusterrates.inference.likelihood import log_likelihood
+from clusterrates.inference.coarse import coarsened
+from clusterrates.inference.likelihood import log_posterior
 from clusterrates.inference.observations import observe
-from clusterrates.inference.setup import FitSetup, Weighting
+from clusterrates.inference.resampling import Resamples, ResamplingEngine, batch_of, settings_of
+from clusterrates.inference.setup import FitSetup
 from clusterrates.sampling.autocorrelation import autocorrelation_time
 from clusterrates.sampling.chains import sample_ensembles
-from clusterrates.sampling.parameters import Prior
+from clusterrates.sampling.parameters import LogLikelihood, Prior
+from clusterrates.sampling.shared import Proposal, distinct_samples, sample_shared, tuned_proposal
 from clusterrates.survey.survey import Survey
 
 WALKERS = 8
-RESAMPLES_A_BATCH = 50
 _FEWEST_KEPT_STEPS = 12
-_PILOT_CHAINS = 10
-_PILOT_SAMPLES = 1000
+_EXPLORING_WALKERS = 48
+_EXPLORING_STEPS_KEPT = 100
+# Shared draws are made until every parameter has this many times the effective samples, so that each rate has enough.
+_MARGIN = 1.2
 
 
-class PoissonEngine(Engine):
-    """The posterior is the equal mixture of the resamples' own, each with its own draw of V, E and F."""
+class _Tuning(NamedTuple):
+    """A proposal for the shared draws, and the record of the chain that it was first fitted to."""
 
-    def batches(self, setup: FitSetup) -> int:
-        """Resamples are sampled 50 at a time."""
-        return ceil(len(self.resamples(setup)) / RESAMPLES_A_BATCH)
+    proposal: Proposal
+    chain: dict[str, Any]
 
-    def resamples(self, setup: FitSetup) -> Array:
-        """Each chain is one resample. If all would be the same, one batch of chains samples that one posterior."""
-        wanted = _settings(setup).resamples
-        return np.arange(min(wanted, RESAMPLES_A_BATCH) if setup.is_exact else wanted)
 
-    def pilot(self, setup: FitSetup) -> FitSetup:
-        """One small ensemble, with the candidates weighted by their reliability."""
-        small = _settings(setup).model_copy(update={"resamples": _PILOT_CHAINS, "effective_samples": _PILOT_SAMPLES})
-        weighting: Weighting = "none" if setup.weighting == "none" else "weight"
-        return replace(setup, engine=small, weighting=weighting, vary_vetting=False, is_exact=True)
+class PoissonEngine(ResamplingEngine):
+    """For any model with a few parameters."""
 
-    def sample(self, survey: Survey, setup: FitSetup, batch: int, rng: np.random.Generator) -> xr.Dataset:
-        """One batch's draws. Within a chain they are ordered by step, and then by walker."""
-        settings = _settings(setup)
-        resamples = np.array_split(self.resamples(setup), self.batches(setup))[batch]
-        model = setup.model.for_resamples(resamples)
-        observed = observe(survey, setup, resamples if setup.vary_vetting else None)
-        weights = np.broadcast_to(observed.weights, (len(resamples), len(observed.candidates)))
-        if setup.weighting == "resample":
-            weights = _kept(weights, rng)
-
-        # Twice the target, in draws and in effective draws, leaves room for what thinning loses.
-        wanted_each = 2 * settings.effective_samples / len(self.resamples(setup))
-        kept_steps = max(_FEWEST_KEPT_STEPS, ceil(wanted_each / WALKERS))
-        if not observed.blurs:
-            count = kept_steps * WALKERS
-            exact = model.exact_draws(observed.nodes, observed.completeness, observed.planets, weights, count, rng)
-            if exact is not None:
-                return _batch(exact, steps=count, time=1.0)
-
-        # Where every resample has the same posterior, their walkers are one ensemble.
-        ensembles = 1 if setup.is_exact and not model.learned() else len(resamples)
-        prior = Prior(model.parameters)
+    def explore(self, survey: Survey, setup: FitSetup, rng: np.random.Generator) -> xr.Dataset | None:
+        """One ensemble, with the candidates weighted by their reliability. A closed form needs none."""
+        observed = observe(survey, setup)
+        weighted = Resamples(setup.model.for_resamples(None), observed, observed.weights)
+        if _exact_draws(weighted, 1, rng) is not None:
+            return None
+        prior = Prior(setup.model.parameters)
         chains = sample_ensembles(
-            prior.in_logits(log_likelihood(model, observed, weights[:ensembles])),
+            _log_posterior(weighted, setup),
             prior.names,
             prior.to_logit(prior.start),
-            ensembles=ensembles,
-            walkers=WALKERS * len(resamples) // ensembles,
-            effective_samples=wanted_each * len(resamples) / ensembles,
-            keep_steps=kept_steps,
-            max_steps=settings.max_steps,
+            ensembles=1,
+            walkers=_EXPLORING_WALKERS,
+            effective_samples=0,
+            keep_steps=_EXPLORING_STEPS_KEPT,
+            max_steps=settings_of(setup).max_steps,
             rng=rng,
         )
-        by_step = chains.draws.reshape(kept_steps, len(resamples), WALKERS, -1)
-        by_resample = by_step.swapaxes(0, 1).reshape(len(resamples), -1, len(prior.names))
-        return _batch(prior.from_logit(by_resample), chains.steps, float(chains.time.max()))
+        draws = prior.from_logit(chains.draws.reshape(1, -1, len(prior.names)))
+        return batch_of(draws, chains.steps, _EXPLORING_WALKERS, float(chains.time[0]))
 
-    def diagnostics(self, batches: Sequence[xr.Dataset]) -> dict[str, Any]:
-        """The worst batch's length and autocorrelation time, in steps."""
-        return {
-            "steps": min(batch.attrs["steps"] for batch in batches),
-            "walkers": WALKERS,
-            "autocorrelation_time": max(batch.attrs["autocorrelation_time"] for batch in batches),
-            "chain_in_times": min(batch.attrs["steps"] / batch.attrs["autocorrelation_time"] for batch in batches),
-        }
+    def tuning(
+        self, survey: Survey, setup: FitSetup, explored: xr.Dataset | None, rng: np.random.Generator
+    ) -> _Tuning | None:
+        """A proposal that serves the first batch's resamples, if they have one model and such a proposal is found."""
+        if explored is None or setup.model.learned():
+            return None
+        chain = Prior(setup.model.parameters).to_logit(explored["draws"].to_numpy()[0])
+        resamples = _distinct(self.drawn(survey, setup, 0, rng), setup)
+        proposal = tuned_proposal(_log_posterior(resamples, setup), chain[np.isfinite(chain).all(axis=1)], rng)
+        return proposal and _Tuning(proposal, explored.attrs)
+
+    def sample(self, survey: Survey, setup: FitSetup, batch: int, rng: np.random.Generator) -> xr.Dataset:
+        """One batch's draws. Within a chain that emcee ran, they are ordered by step and then by walker."""
+        resamples = self.drawn(survey, setup, batch, rng)
+        chains = len(resamples.weights)
+        wanted_each = settings_of(setup).effective_samples / len(self.resamples(setup))
+        # Twice the target, in draws and in effective draws, leaves room for what thinning loses.
+        kept_steps = max(_FEWEST_KEPT_STEPS, ceil(2 * wanted_each / WALKERS))
+        count = kept_steps * WALKERS
+        if (exact := _exact_draws(resamples, count, rng)) is not None:
+            return batch_of(exact, steps=count)
+
+        resamples = _distinct(resamples, setup)
+        density = _log_posterior(resamples, setup)
+        chains_each = chains // len(resamples.weights)
+        prior = Prior(setup.model.parameters)
+        if setup.tuning:
+            wanted = _MARGIN * wanted_each * chains
+            shared = sample_shared(density, setup.tuning.proposal, count * chains_each, wanted, rng)
+            if shared is not None:
+                draws = prior.from_logit(shared.reshape(chains, count, -1))
+                return batch_of(draws, count).assign_attrs(setup.tuning.chain, is_shared=1)
+
+        ensembles = sample_ensembles(
+            density,
+            prior.names,
+            prior.to_logit(prior.start),
+            ensembles=len(resamples.weights),
+            walkers=WALKERS * chains_each,
+            effective_samples=2 * wanted_each * chains_each,
+            keep_steps=kept_steps,
+            max_steps=settings_of(setup).max_steps,
+            rng=rng,
+        )
+        by_step = ensembles.draws.reshape(kept_steps, chains, WALKERS, -1)
+        by_resample = by_step.swapaxes(0, 1).reshape(chains, count, -1)
+        return batch_of(prior.from_logit(by_resample), ensembles.steps, WALKERS, float(ensembles.time.max()))
 
     def effective_samples(self, name: str, values: Array, batches: Sequence[xr.Dataset], setup: FitSetup) -> float:
         """Measured on the very draws that are reported, and on their ranks, since some rates have long tails."""
-        ranks = values.argsort(axis=1).argsort(axis=1).reshape(len(values), -1, WALKERS)
-        time = autocorrelation_time(ranks.swapaxes(0, 1)[..., None]).mean()
-        effective = float(values.size / time)
-        needed = _settings(setup).effective_samples
+        ends = np.cumsum([batch.sizes["chain"] for batch in batches])
+        effective = sum(
+            distinct_samples(own) if batch.attrs.get("is_shared") else _effective_in_chains(own)
+            for batch, own in zip(batches, np.split(values, ends[:-1]), strict=True)
+        )
+        needed = settings_of(setup).effective_samples
         if effective < needed and _is_continuous(values):
             raise ConvergenceError(f"{name} has {effective:.0f} effective samples of {needed}")
         return effective
 
 
-def _settings(setup: FitSetup) -> Poisson:
-    assert isinstance(setup.engine, Poisson)
-    return setup.engine
+def _log_posterior(resamples: Resamples, setup: FitSetup) -> LogLikelihood:
+    return log_posterior(resamples.model, coarsened(resamples.observed, setup.node_counts), resamples.weights)
 
 
-def _kept(reliability: Array, rng: np.random.Generator) -> Array:
-    """1 where a candidate is kept in a resample and 0 where not, for reliabilities of shape (resamples, planets).
+def _distinct(resamples: Resamples, setup: FitSetup) -> Resamples:
+    """The resamples or, if they all have the same posterior, only the first."""
+    are_alike = setup.is_exact and not resamples.model.learned()
+    return resamples._replace(weights=resamples.weights[:1]) if are_alike else resamples
 
-    It is stratified: each candidate is still kept with its reliability, but in very nearly that share of the batch.
-    """
-    resamples = len(reliability)
-    strata = rng.permuted(np.broadcast_to(np.arange(resamples)[:, None], reliability.shape), axis=0)
-    return ((strata + rng.random(reliability.shape)) / resamples < reliability).astype(float)
+
+def _exact_draws(resamples: Resamples, count: int, rng: np.random.Generator) -> Array | None:
+    model, observed, weights = resamples
+    if observed.blurs:
+        return None
+    return model.exact_draws(observed.nodes, observed.completeness, observed.planets, weights, count, rng)
+
+
+def _effective_in_chains(values: Array) -> float:
+    ranks = values.argsort(axis=1).argsort(axis=1).reshape(len(values), -1, WALKERS)
+    return float(values.size / autocorrelation_time(ranks.swapaxes(0, 1)[..., None]).mean())
 
 
 def _is_continuous(values: Array) -> bool:
-    """Equal values, such as a rate of zero where a model has no planets, get ranks in order and seem correlated."""
+    """Equal values, such as a rate of zero where a model has no planets, seem to be one draw."""
     return bool(np.unique(values, return_counts=True)[1].max() < 0.05 * values.size)
-
-
-def _batch(draws: Array, steps: int, time: float) -> xr.Dataset:
-    attrs = {"steps": steps, "autocorrelation_time": time}
-    return xr.Dataset({"draws": (("chain", "draw", "parameter"), draws)}, attrs=attrs)

@@ -2,26 +2,28 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
 
-from clusterrates.axes import USUAL_AXES, Region
+from clusterrates.axes import USUAL_AXES, Region, overlap
 from clusterrates.completeness.grid import Grid, domain_grid, log_nodes
 from clusterrates.config.settings import ABC, ErrorSource, FitSettings, Poisson
-from clusterrates.constants import YEAR
 from clusterrates.errors import InputError
-from clusterrates.populations.base import Population
+from clusterrates.populations.base import NEAR_EARTH, Population
 from clusterrates.populations.registry import with_priors
 
 # How candidates count: in full, kept at random by their reliability, or weighted by it.
 Weighting = Literal["none", "resample", "weight"]
+# At how many nodes of each axis a model is computed. None stands for all of the grid's.
+NodeCounts = tuple[int | None, int | None]
+ALL_NODES: NodeCounts = (None, None)
 
-# The rates of Bryson et al. 2020, which every fit in period and radius reports.
+# The rates of Bryson et al. 2020, which a fit in period and radius reports if its domain reaches into them.
 PAPER_RATES: dict[str, Region] = {
     "F1": {"period": (50.0, 200.0), "radius": (1.0, 2.0)},
-    "zeta_earth": {"period": (0.8 * YEAR, 1.2 * YEAR), "radius": (0.8, 1.2)},
+    "zeta_earth": NEAR_EARTH,
     "eta_earth_sag13": {"period": (237.0, 860.0), "radius": (0.5, 1.5)},
 }
 # Errors that arise in or after detection carry planets in from beyond the measured values, so completeness is needed
@@ -35,7 +37,8 @@ class FitSetup:
     """A model, the grid that it is fitted on, and the engine with its settings.
 
     `errors` gives the source of the candidates' errors on each axis that is not taken as exact. `is_exact` says that
-    every resample would be the same. `refinement` divides each of the grid's steps, for a model finer than the grid.
+    every resample would be the same. `refinement` divides each of the grid's steps, for a model finer than the grid,
+    and `node_counts` are the fewer nodes that serve a smooth one. `tuning` is what the engine has learned beforehand.
     """
 
     model: Population
@@ -48,11 +51,36 @@ class FitSetup:
     boxes: Mapping[str, Region]
     is_exact: bool = False
     refinement: tuple[int, int] = (1, 1)
+    node_counts: NodeCounts = ALL_NODES
+    tuning: Any = None
+    # A fit whose summary alone is kept is not tested.
+    is_checked: bool = True
+
+    @property
+    def is_quick_look(self) -> bool:
+        """Whether the posterior is taken as a Gaussian at its peak."""
+        return isinstance(self.engine, Poisson) and self.engine.quick_look
+
+    @property
+    def sampler(self) -> str:
+        """The name of the engine that the method and the model call for."""
+        if self.method == "abc":
+            return "abc"
+        if self.model.field:
+            return "field"
+        return "quick_look" if self.is_quick_look else "parameters"
+
+    @property
+    def resolution(self) -> dict[str, list[int]]:
+        """`refinement` and `node_counts` as a posterior's attributes, in which all nodes are 0."""
+        return {"refinement": list(self.refinement), "node_counts": [count or 0 for count in self.node_counts]}
 
     def as_fitted(self, posterior: xr.Dataset) -> "FitSetup":
         """The setup that gave a posterior: with its final priors and refinement, and what its model learned."""
         first, second = posterior.attrs.get("refinement", (1, 1))
-        return replace(self, model=fitted_model(self.model, posterior), refinement=(first, second))
+        orbit_nodes, size_nodes = (count or None for count in posterior.attrs.get("node_counts", ALL_NODES))
+        model = fitted_model(self.model, posterior)
+        return replace(self, model=model, refinement=(first, second), node_counts=(orbit_nodes, size_nodes))
 
 
 def make_setup(model: Population, settings: FitSettings, coverage: Region, method: str, reliability: bool) -> FitSetup:
@@ -60,15 +88,15 @@ def make_setup(model: Population, settings: FitSettings, coverage: Region, metho
     if not settings.widen_priors:
         model = with_priors(model, {parameter.name: (parameter.low, parameter.high) for parameter in model.parameters})
     grid = domain_grid(model.domain, settings.domain, model.stellar_columns)
-    boxes = rate_boxes(settings, model.domain)
+    boxes = {name: box for name, box in rate_boxes(settings, model.domain).items() if model.has_totals or name in settings.rates}
     taken = {"F0", "Gamma_earth", *PAPER_RATES, *(parameter.name for parameter in model.parameters)}
     if clashing := settings.rates.keys() & taken:
         raise InputError(f"rates.{min(clashing)}: a parameter or built-in rate has that name. Choose another.")
 
     # Settings that do not bear on this fit are blanked, so that a stored fit outlasts a change to them.
     if method == "abc":
-        if model.stellar_columns:
-            raise InputError("ABC cannot fit a model that depends on the stars. Use the Poisson method.")
+        if not suits_abc(model):
+            raise InputError("ABC cannot fit a map, or a model that depends on the stars. Use the Poisson method.")
         engine = settings.abc.model_copy(update={"score_cuts": ()})
         return FitSetup(model, grid, method, engine, "weight" if reliability else "none", False, {}, boxes)
     if method != "poisson":
@@ -77,6 +105,11 @@ def make_setup(model: Population, settings: FitSettings, coverage: Region, metho
     weighting: Weighting = "resample" if reliability else "none"
     setup = FitSetup(model, grid, method, poisson, weighting, settings.vetting_uncertainty, {}, boxes)
     return with_margin(setup, poisson, poisson.errors, coverage) if poisson.errors else setup
+
+
+def suits_abc(model: Population) -> bool:
+    """Whether ABC, which compares the two axes' distributions alone and moves a few parameters, can fit a model."""
+    return not (model.stellar_columns or model.field)
 
 
 def with_margin(
@@ -101,14 +134,17 @@ def with_margin(
         spans[axis] = (low, high)
     wider = log_nodes(window | spans, grouped=bool(setup.grid.stellar_columns))
     nodes = {axis: wider[axis] if axis in errors else own for axis, own in setup.grid.nodes.items()}
-    name = "margin" if window | spans == window else "blurred"
+    kind = "margin" if window | spans == window else "blurred"
+    name = kind if setup.grid.name == "domain" else f"{setup.grid.name}_{kind}"
     grid = replace(setup.grid, name=name, window=window, nodes=nodes)
     return replace(setup, grid=grid, errors=dict(errors) if blurred else {})
 
 
 def rate_boxes(settings: FitSettings, domain: Region) -> dict[str, Region]:
-    """The boxes whose rates a fit over this domain reports: the paper's if it has their axes, and the user's."""
-    boxes = dict(PAPER_RATES) if tuple(domain) == USUAL_AXES else {}
+    """The boxes whose rates a fit over this domain reports: those of the paper's that it reaches, and the user's."""
+    boxes = {name: box for name, box in PAPER_RATES.items() if tuple(domain) == USUAL_AXES and overlap(domain, box)}
+    if not overlap(domain, NEAR_EARTH):
+        boxes.pop("eta_earth_sag13", None)
     for name, box in settings.rates.items():
         if box.region.keys() <= domain.keys():
             boxes[name] = {**domain, **box.region}

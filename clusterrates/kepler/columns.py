@@ -54,6 +54,7 @@ STAR_SELECTION_ALIASES = ALIASES[tables.STARS.name] | {
     "radius": ("iso_rad",),
     **dict.fromkeys(("radius_plus", "radius_err1"), ("iso_rad_err1",)),
     **dict.fromkeys(("radius_minus", "radius_err2"), ("iso_rad_err2",)),
+    "spectroscopic_feh": ("feh",),
     "goodness_of_fit": ("iso_gof", "GOF"),
     "binary_flag": ("Bin",),
     "search_complete": ("timeoutsumry",),

@@ -21,6 +21,8 @@ _ISOCHRONE = (
     Column("mass", unit="M_sun"),
     Column("feh"),
 )
+# Berger et al. 2020 had a spectrum's metallicity for some stars, which their table of inputs lists.
+_SPECTROSCOPIC_FEH = Column("spectroscopic_feh", required=False)
 _PHOTOMETRY = tuple(column for column in STARS.columns[1:] if column.name not in _FITTED)
 # What the supplement revises and Berger 2020 does not then replace.
 _SUPPLEMENTED = {f"{name}{part}" for name in ("dens", "dist", "av") for part in ("", "_err1", "_err2")}
@@ -35,14 +37,14 @@ _JOINS = {
 def select_stars(
     selection: StarSelection, data: Path, extra: Iterable[str] = ()
 ) -> tuple[pd.DataFrame, list[tuple[str, int]]]:
-    """A STARS table in order of id, with mass, feh and the `extra` columns, and the stars left after each step.
+    """A STARS table in order of id, with mass, feh, feh_source and the `extra` columns, and the stars left after each step.
 
     An extra column comes from the first table that has it: Berger 2020, DR25, Berger 2020's inputs, Berger 2018.
     Ranges are not checked here, since `star_cuts` may still remove a star.
     """
     extra = list(extra)
     standard = list(dict.fromkeys(column.name for column in (*STARS.columns, *_ISOCHRONE)))
-    tables = _read_tables(selection, data, [name for name in extra if name not in standard])
+    tables = _read_tables(selection, data, [name for name in extra if name not in (*standard, "feh_source")])
 
     stars = tables["stellar"]
     counts = [("In the DR25 stellar table", len(stars))]
@@ -57,7 +59,9 @@ def select_stars(
         emptied = next(label for label, count in counts if not count)
         raise InputError(f"star_selection leaves no star after the step {emptied!r}. Check its table or loosen it.")
     stars = stars[kept].sort_index().reset_index()
-    return stars[[name for name in dict.fromkeys(standard + extra) if name in stars]], counts
+    if _SPECTROSCOPIC_FEH.name in stars:
+        stars["feh_source"] = np.where(stars[_SPECTROSCOPIC_FEH.name].notna(), "spectroscopy", "photometry")
+    return stars[[name for name in dict.fromkeys([*standard, "feh_source", *extra]) if name in stars]], counts
 
 
 def _read_tables(selection: StarSelection, data: Path, extra: list[str]) -> dict[str, pd.DataFrame]:
@@ -69,7 +73,7 @@ def _read_tables(selection: StarSelection, data: Path, extra: list[str]) -> dict
             _cut_on("duty_cycle_post", selection.max_duty_cycle_loss),
             _cut_on("search_complete", selection.complete_search_only),
         ),
-        "berger2020_inputs": (_cut_on("ruwe", selection.max_ruwe),),
+        "berger2020_inputs": (_cut_on("ruwe", selection.max_ruwe), _SPECTROSCOPIC_FEH),
         "berger2018": (_cut_on("binary_flag", selection.binary_flags),),
     }
     tables = {}

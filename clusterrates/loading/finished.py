@@ -14,6 +14,8 @@ from clusterrates.survey.reading import Tables, read_parts
 from clusterrates.survey.shared_stars import without_shared_stars
 from clusterrates.survey.survey import Survey
 from clusterrates.tables.given import Given
+from clusterrates.tables.stars import ids_as_text, with_hosts_columns
+from clusterrates.transit.geometry import instellation
 
 
 def read_finished(name: str, config: Config, ledger: Ledger) -> Survey:
@@ -40,12 +42,13 @@ def read_finished(name: str, config: Config, ledger: Ledger) -> Survey:
     )
     candidates, source, star_table = read_parts(tables, list(config.domain.region), ledger.keep)
     candidates = candidates.sort_values("event_id", ignore_index=True)
+    candidates = with_hosts_columns(_with_instellation(candidates, star_table), star_table)
     survey = Survey.from_source(candidates, source, star_table, settings=config.fit_settings, label=(name, 0.0))
 
     for key in ("subsamples", "star_cuts"):
         if getattr(config, key) and not source.has_each_star:
             raise InputError(f"{key} needs each star, and catalogs.{name} has only a summed grid. Remove one of them.")
-    return survey.select(**config.star_cuts) if config.star_cuts else survey
+    return survey.passing(config.star_cuts) if config.star_cuts else survey
 
 
 def joint_parts(
@@ -67,3 +70,13 @@ def joint_parts(
         ledger.note(f"catalogs.{name}", f"stars of {loser} that count in {keeper}", ids.to_frame())
 
     return without_shared_stars(parts, config.domain.region, note)
+
+
+def _with_instellation(candidates: pd.DataFrame, stars: pd.DataFrame | None) -> pd.DataFrame:
+    """The candidates with their instellation, if they lack it and their hosts' properties give it."""
+    has_hosts = stars is not None and {"teff", "radius", "logg"} <= set(stars)
+    if not has_hosts or not {"period", "star_id"} <= set(candidates) or "instellation" in candidates:
+        return candidates
+    assert stars is not None
+    hosts = stars.set_axis(ids_as_text(stars["star_id"])).reindex(ids_as_text(candidates["star_id"]))
+    return candidates.assign(instellation=instellation(hosts, candidates["period"].to_numpy()))

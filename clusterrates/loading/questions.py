@@ -5,6 +5,7 @@ from typing import Any
 
 from clusterrates.config.settings import ALL_STARS, HABITABLE_ZONE, Config, FitSettings
 from clusterrates.inference.fitting import CORRECTIONS
+from clusterrates.inference.setup import suits_abc
 from clusterrates.populations.base import Population
 from clusterrates.populations.habitable_zone import HabitableZonePowerLaw
 from clusterrates.populations.registry import build_model
@@ -30,7 +31,8 @@ class Question:
 
     def methods(self, score_cut: float) -> list[str]:
         """The methods by which it is fitted at a score cut."""
-        return ["poisson", "abc"] if score_cut in self.settings.abc.score_cuts else ["poisson"]
+        by_abc = score_cut in self.settings.abc.score_cuts and suits_abc(self.model)
+        return ["poisson", "abc"] if by_abc else ["poisson"]
 
     def fit_name(self, method: str, catalog: str, score_cut: float, reliability: bool) -> str:
         """The name of one of its fits, which is that fit's group in the store."""
@@ -73,11 +75,7 @@ def _zone_questions(config: Config) -> list[Question]:
     zone, settings = config.habitable_zone, config.fit_settings
     assert zone
     model = model_named(config, HABITABLE_ZONE)
-    changes = {
-        "poisson": settings.poisson.without_errors(),
-        "abc": settings.abc.model_copy(update={"score_cuts": ()}),
-    }
-    own = settings.model_copy(update=changes)
+    own = settings.model_copy(update={"poisson": settings.poisson.without_errors()})
     return [
         Question(HABITABLE_ZONE, model, own, path(HABITABLE_ZONE, how), ALL_STARS, how, zone.longest_period)
         for how in EXTRAPOLATIONS

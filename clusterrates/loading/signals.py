@@ -7,6 +7,7 @@ from clusterrates.config.settings import Config
 from clusterrates.constants import EARTH_RADII_PER_SOLAR_RADIUS
 from clusterrates.errors import InputError
 from clusterrates.loading.ledger import Ledger
+from clusterrates.tables.stars import with_hosts_columns
 from clusterrates.transit.geometry import instellation
 
 _MEASURED = ["period", "mes", "radius"]
@@ -39,10 +40,9 @@ def make_signals(
     signals = _with_whole_errors(signals).assign(
         star_id=host.index,
         name=signals["name"].fillna("").astype(str),
-        teff=host["teff"].to_numpy(),
         instellation=instellation(host, signals["period"].to_numpy()),
     )
-    return signals.sort_values("event_id", ignore_index=True)
+    return with_hosts_columns(signals, stars, config.trend_columns).sort_values("event_id", ignore_index=True)
 
 
 def _with_radii(table: pd.DataFrame, hosts: pd.DataFrame) -> pd.DataFrame:

@@ -16,8 +16,11 @@ from clusterrates.kepler.stellar import select_stars
 from clusterrates.loading.ledger import Ledger
 from clusterrates.tables import standard as tables
 from clusterrates.tables.cuts import passes
-from clusterrates.tables.stars import check_ranges
+from clusterrates.tables.stars import check_ranges, error_names, source_names
 from clusterrates.transit.noise import NoiseSource
+
+# Read if the table has them, whether or not the config names them.
+_PROPERTIES = ("teff", "logg", "radius", "mass", "feh", "age")
 
 
 class MeasuredNoise(Protocol):
@@ -49,15 +52,18 @@ class StarSample:
 
 
 def read_stars(config: Config, ledger: Ledger) -> tuple[pd.DataFrame, str]:
-    """The star table with any columns that cuts name, and what to call it in messages.
+    """The star table with any columns that cuts and trends name, and what to call it in messages.
 
     Its ranges are checked by `sample_stars`, once the cuts have removed the stars that do not matter.
     """
     cuts = (config.star_cuts, *config.subsamples.values())
-    cut_columns = sorted({column for cut in cuts for column in cut})
+    cut_columns = sorted({*(column for cut in cuts for column in cut), *config.trend_columns})
+    # With their errors and sources, so that a column can be checked whenever a trend is asked for.
+    described = [*_PROPERTIES, *cut_columns]
+    optional = [name for column in described for name in (column, *error_names(column), *source_names(column))]
     file = config.inputs.stars
     if file:
-        stars = ledger.read(file, tables.STARS, cut_columns, check_ranges=False)
+        stars = ledger.read(file, tables.STARS, cut_columns, optional=optional, check_ranges=False)
         ledger.star_counts.append((f"in {file.path}", len(stars)))
         return stars, file.path
     if not config.star_selection:

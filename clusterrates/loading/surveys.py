@@ -79,7 +79,7 @@ class SurveySteps:
         stars, source = self.searched.stars, self.searched.completeness
         if question.extrapolation:
             source = source.extrapolated(question.extrapolation, question.longest_period)
-        samples = stars.samples[[ALL_STARS]] if grid.stellar_columns else stars.samples
+        samples = stars.samples[[ALL_STARS]] if question.extrapolation else stars.samples
         build = partial(source.detections, stars.table, grid, samples)
         return self._once(("sum", grid.name, question.extrapolation), build)
 

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import xarray as xr
 
 from clusterrates.arrays import Array, trapezoid_weights
-from clusterrates.axes import Points, Region
-from clusterrates.constants import YEAR
+from clusterrates.axes import STAR, Points, Region, overlap
+from clusterrates.constants import SUN, YEAR
 from clusterrates.populations.quadrature import integrate
 from clusterrates.sampling.parameters import Parameter
 
@@ -21,16 +21,24 @@ OfVectors = Callable[[Array], Array]
 
 RATE_UNIT = "planets per star"
 EARTH = {"period": YEAR, "radius": 1.0}
+# Within 20% of Earth. A fit reports the density at Earth only if its domain reaches in here.
+NEAR_EARTH = {axis: (0.8 * value, 1.2 * value) for axis, value in EARTH.items()}
+# So that a piece of work stays in cache.
+_VALUES_AT_ONCE = 400_000
 
 
 @dataclass(frozen=True)
 class Quantity:
-    """A reported number, with one value for each parameter vector. `region` is where a rate applies."""
+    """A reported number, with one value for each parameter vector. `region` is where a rate applies.
+
+    A headline is what the model is fitted for, and leads a summary.
+    """
 
     values: Array
     unit: str
     region: Region | None = None
     is_bin: bool = False
+    is_headline: bool = False
 
 
 class Spread(NamedTuple):
@@ -49,11 +57,15 @@ class Population:
 
     parameters: tuple[Parameter, ...] = ()
     # Columns of the star table that the density also depends on. They follow the two axes among its arguments.
-    stellar_columns: ClassVar[tuple[str, ...]] = ()
+    stellar_columns: tuple[str, ...] = ()
     # Bin edges by axis, for a model that ABC must compare with the candidates by its counts in bins.
     edges: dict[str, Array] | None = None
     # Values that `density` gets among the parameters, and that are not fitted.
     fixed: Mapping[str, float] = {}
+    # Whether a spline through the density at a few nodes may be tried in its place. A model with cells says no.
+    is_smooth = True
+    # Whether rates over the whole domain and over the paper's boxes mean something, and are reported unasked.
+    has_totals = True
 
     def __init__(self, domain: Region) -> None:
         self.domain = dict(domain)
@@ -62,6 +74,22 @@ class Population:
     def axes(self) -> tuple[str, ...]:
         """The coordinates that `density` takes: the orbit, the size, and then any stellar columns."""
         return (*self.domain, *self.stellar_columns)
+
+    @property
+    def title(self) -> str:
+        """What summaries call it."""
+        return type(self).__name__
+
+    @property
+    def field(self) -> Any:
+        """The SmoothMap whose cells end each parameter vector, if there is one. It needs a sampler of its own."""
+        return None
+
+    @property
+    def reference_star(self) -> dict[str, float]:
+        """The values of the stellar columns that hold unless others are given: the Sun's, where those are known."""
+        names = {column: column.removeprefix(STAR) for column in self.stellar_columns}
+        return {column: SUN[name] for column, name in names.items() if name in SUN}
 
     def density(self, theta: Theta, *args: Any, **kwargs: Any) -> Array:
         """`density(theta, period, radius)` is d²f / (dP dr), with periods in days and radii in Earth radii."""
@@ -84,16 +112,17 @@ class Population:
     def quantities(self, vectors: Array, boxes: Mapping[str, Region]) -> dict[str, Quantity]:
         """Each parameter; F0, the rate in the domain; Gamma_earth; and the rate in each box on the model's axes."""
         reported = self.parameter_quantities(vectors)
-        if "F0" not in reported:
-            reported["F0"] = Quantity(self.integral(vectors, self.domain), RATE_UNIT, self.domain)
-        if self.axes == tuple(EARTH):
+        star = self.reference_star
+        if "F0" not in reported and len(star) == len(self.stellar_columns):
+            reported["F0"] = Quantity(self.integral(vectors, self.domain, star), RATE_UNIT, self.domain)
+        if self.axes == tuple(EARTH) and overlap(self.domain, NEAR_EARTH):
             # d²f / (d ln P d ln r) = P r λ.
             gamma_earth = EARTH["period"] * EARTH["radius"] * self.at_points(vectors, EARTH)
             point = {axis: (value, value) for axis, value in EARTH.items()}
             reported["Gamma_earth"] = Quantity(gamma_earth, f"{RATE_UNIT} per ln period per ln radius", point)
         for name, box in boxes.items():
-            if set(box) == set(self.axes):
-                reported[name] = Quantity(self.integral(vectors, box), RATE_UNIT, box)
+            if set(box) == set(self.domain) and len(star) == len(self.stellar_columns):
+                reported[name] = Quantity(self.integral(vectors, box, star), RATE_UNIT, box)
         return reported
 
     def parameter_quantities(self, vectors: Array) -> dict[str, Quantity]:
@@ -104,6 +133,14 @@ class Population:
     def parameters_in(self, region: Region) -> set[str]:
         """The parameters that bear on the rate in a region. An axis that it leaves out is unlimited."""
         return {parameter.name for parameter in self.parameters}
+
+    def rests_on_prior(self, vectors: Array, region: Region) -> bool:
+        """Whether the prior, and not the data, gives much of the rate in a region, though none of its limits cuts."""
+        return False
+
+    def is_only_prior(self, nodes: Points) -> Array:
+        """Where the density is only its prior, shape (orbit, size). A few parameters tie every place to the data."""
+        return np.zeros([len(nodes[axis]) for axis in self.domain], bool)
 
     @property
     def degrees_of_freedom(self) -> float:
@@ -126,9 +163,17 @@ class Population:
         return np.broadcast_to(density, (*vectors.shape[:-1], *shape))
 
     def on_grid(self, vectors: Array, nodes: Points) -> Array:
-        """The density at every combination of the nodes, shape (*vectors.shape[:-1], orbit, size, ...)."""
-        mesh = np.ix_(*(nodes[axis] for axis in self.axes))
-        return self.at_points(vectors, dict(zip(self.axes, mesh, strict=True)))
+        """The density at every combination of the nodes, shape (*vectors.shape[:-1], orbit, size[, group of stars])."""
+        orbit, size = self.domain
+        if not self.stellar_columns:
+            return self.at_points(vectors, {orbit: nodes[orbit][:, None], size: nodes[size]})
+        groups = {column: nodes[column] for column in self.stellar_columns}
+        return self.at_points(vectors, {orbit: nodes[orbit][:, None, None], size: nodes[size][:, None], **groups})
+
+    def in_cells(self, vectors: Array, nodes: Points) -> Array:
+        """Planets per star in the cell about each node, in the shape that `on_grid` gives."""
+        widths = np.outer(*(trapezoid_weights(nodes[axis]) for axis in self.domain))
+        return self.on_grid(vectors, nodes) * (widths[..., None] if self.stellar_columns else widths)
 
     def integral(self, vectors: Array, region: Region, star: Mapping[str, float] | None = None) -> Array:
         """Planets per star in a region, shape vectors.shape[:-1]. `star` gives each of the stellar columns."""
@@ -140,7 +185,15 @@ class Population:
         flat = vectors.reshape(-1, vectors.shape[-1])
         return integrate(density, flat, (region[orbit], region[size])).reshape(vectors.shape[:-1])
 
-    # The terms of the Poisson likelihood, for many data sets at once
+    # The terms of the posterior, for many data sets at once. Vectors whose first axis has length 1 serve them all.
+
+    def log_prior(self, vectors: Array) -> Array | float:
+        """The logarithm of any factor by which the prior is not flat within its limits."""
+        return 0.0
+
+    def linear_features(self, stars: Points) -> dict[str, Array]:
+        """For a model with a field: by parameter that ln λ is linear in, what it multiplies for these stars."""
+        return {}
 
     def exposure(self, nodes: Points, completeness: Array) -> Array:
         """Completeness (data sets, orbit, size[, group]) times the trapezoid rule's weights on the two axes."""
@@ -152,6 +205,8 @@ class Population:
         exposure = self.exposure(nodes, completeness).reshape(len(completeness), -1)
 
         def count(vectors: Array) -> Array:
+            if len(vectors) == 1:
+                return exposure @ self.on_grid(vectors[0], nodes).reshape(vectors.shape[1], -1).T
             counts = np.empty(vectors.shape[:2])
             # One data set at a time, so that its grids stay in cache.
             for index, walkers in enumerate(vectors):
@@ -167,14 +222,34 @@ class Population:
 
     def blurred_log_sum(self, planets: Points, weights: Array, nodes: Points, blurs: Mapping[str, Array]) -> OfVectors:
         """Σ weight × ln Σ blur × λ, where `blurs` (planets, nodes) spread the planets along the axes with errors."""
+        at_planets = self.at_planets(planets, nodes, blurs)
+        return lambda vectors: weighted_log_sum(at_planets(vectors), weights)
+
+    def at_planets(self, planets: Points, nodes: Points, blurs: Mapping[str, Array]) -> OfVectors:
+        """Σ blur × λ for each planet, which is λ itself if there are no blurs: shape (data sets, walkers, planets)."""
         orbit, size = (spread(axis, planets, nodes, blurs) for axis in self.domain)
         points = {axis: values[:, None, None] for axis, values in planets.items()}
         points |= dict(zip(self.domain, (orbit.values[:, :, None], size.values[:, None, :]), strict=True))
 
-        def of_one_data_set(walkers: Array) -> Array:
+        def from_the_grid(walkers: Array) -> Array:
+            on_grid = self.on_grid(walkers, nodes)
+            along_size = on_grid.reshape(-1, on_grid.shape[2]) @ size.weights.T
+            return np.einsum("wop,op->wp", along_size.reshape(*on_grid.shape[:2], -1), along_orbit)
+
+        def from_each_planet(walkers: Array) -> Array:
             return (orbit.weights[:, None, :] @ self.at_points(walkers, points) @ size.weights[:, :, None])[..., 0, 0]
 
-        return lambda vectors: weighted_log_sum(np.array([of_one_data_set(walkers) for walkers in vectors]), weights)
+        along_orbit = np.ascontiguousarray(orbit.weights.T)
+        shares_a_grid = len(blurs) == 2 and not self.stellar_columns
+        values_each = orbit.weights.size * (1 if shares_a_grid else size.weights.shape[1])
+
+        def values(vectors: Array) -> Array:
+            flat = vectors.reshape(-1, vectors.shape[-1])
+            pieces = np.array_split(flat, min(len(flat), len(flat) * values_each // _VALUES_AT_ONCE + 1))
+            found = np.concatenate(list(map(from_the_grid if shares_a_grid else from_each_planet, pieces)))
+            return found.reshape(*vectors.shape[:-1], len(size.weights))
+
+        return values if blurs else lambda vectors: self.at_points(vectors, planets)
 
     def exact_draws(
         self, nodes: Points, completeness: Array, planets: Points, weights: Array, count: int, rng: np.random.Generator
@@ -182,12 +257,16 @@ class Population:
         """Posterior draws (data sets, count, parameters) where they have a closed form. Otherwise None, for MCMC."""
         return None
 
-    # For a model that takes something from the data before its parameters are fitted
+    # For a model that takes something from the data, apart from its parameters
 
     def informed_by(
         self, nodes: Points, completeness: Array, planets: Points, weights: Array, draws: int, rng: np.random.Generator
     ) -> Self:
         """The model, holding `draws` draws of whatever it takes from the data: one for each resample."""
+        return self
+
+    def concluded(self, vectors: Array, nodes: Points, completeness: Array) -> Self:
+        """The model, holding whatever it takes from its own posterior and the completeness (*grid)."""
         return self
 
     def for_resamples(self, resamples: Array | None) -> Self:
@@ -212,4 +291,5 @@ def spread(axis: str, planets: Points, nodes: Points, blurs: Mapping[str, Array]
 
 def weighted_log_sum(values: Array, weights: Array) -> Array:
     """The sum of weights (data sets, n) times ln values (data sets, walkers, n). A zero with no weight is harmless."""
-    return (np.log(np.maximum(values, 1e-300)) @ weights[..., None])[..., 0]
+    logs = np.log(np.maximum(values, 1e-300))
+    return weights @ logs[0].T if len(logs) == 1 else (logs @ weights[..., None])[..., 0]

@@ -13,12 +13,14 @@ from clusterrates.arrays import Array, cell_edges
 from clusterrates.axes import Points, Region
 from clusterrates.errors import InputError
 from clusterrates.populations.base import RATE_UNIT, OfVectors, Population, Quantity, spread, weighted_log_sum
+from clusterrates.populations.cells import cell_of, checked_edges, log_overlap
 from clusterrates.populations.quadrature import gauss_legendre
 from clusterrates.populations.separable import HIGHEST_RATE
 from clusterrates.populations.smooth import fit_surface, knot_weights, make_knots
 from clusterrates.sampling.parameters import Parameter, Prior
 
 _DEFAULT_BINS = 3
+_MOST_BINS = 12
 
 
 class Binned(Population):
@@ -29,25 +31,22 @@ class Binned(Population):
     parameter vectors must match that of `log_shape`, unless that has length 1. Before it has seen data, s is flat in
     the logarithms.
 
-    The outer bins continue past the domain, for planets whose errors carry them across its edge. Sums over bins are
-    not reported: each empty bin would add its prior to them.
+    The outer bins continue past the domain, for planets whose errors carry them across its edge. A sum over bins is
+    reported only if it is asked for, since each bin adds its prior to it.
     """
 
     edges: dict[str, Array]
+    is_smooth = False
+    has_totals = False
 
     def __init__(self, domain: Region, flat: bool = False, **edges: Sequence[float]) -> None:
         """`AXIS_edges` run from one end of the domain to the other. If `flat`, s is not fitted."""
         super().__init__(domain)
         self.flat = flat
-        self.edges = {}
-        for axis, limits in self.domain.items():
-            given = edges.pop(f"{axis}_edges", np.geomspace(*limits, _DEFAULT_BINS + 1))
-            if (given[0], given[-1]) != limits:
-                raise InputError(f"{axis}_edges must start and end at {limits}, the ends of the domain.")
-            self.edges[axis] = np.array(given, float)
-        if edges:
-            raise InputError(f"{min(edges)} names no axis of the domain, which has {' and '.join(self.domain)}.")
+        self.edges = checked_edges(self.domain, edges, (_DEFAULT_BINS, _DEFAULT_BINS))
         self.shape = tuple(len(own) - 1 for own in self.edges.values())
+        if max(self.shape) > _MOST_BINS:
+            raise InputError(f'Bins are at most {_MOST_BINS} along an axis. For finer cells, use kind = "map".')
         self.parameters = tuple(
             Parameter(f"rate_{i + 1}_{j + 1}", 0, 50, 0.45 / np.prod(self.shape), RATE_UNIT, widest=(0, HIGHEST_RATE))
             for i, j in np.ndindex(self.shape)
@@ -62,12 +61,18 @@ class Binned(Population):
         return [dict(zip(self.axes, pair, strict=True)) for pair in ranges]
 
     def quantities(self, vectors: Array, boxes: Mapping[str, Region]) -> dict[str, Quantity]:
-        """Each bin's rate."""
-        rates = self.named(vectors).items()
-        return {
-            name: Quantity(values, RATE_UNIT, region, is_bin=True)
-            for (name, values), region in zip(rates, self.regions(), strict=True)
-        }
+        """Each bin's rate, and that in each box."""
+        rates = zip(self.named(vectors).items(), self.regions(), strict=True)
+        reported = {name: Quantity(values, RATE_UNIT, region, is_bin=True) for (name, values), region in rates}
+        return reported | {name: Quantity(self.integral(vectors, box), RATE_UNIT, box) for name, box in boxes.items()}
+
+    def rests_on_prior(self, vectors: Array, region: Region) -> bool:
+        """Whether the bins' flat priors add over half a σ to their sum, beyond what one prior on the sum would."""
+        share = (self._shape_in_bins(region) / self._shape_in_bins(self.domain)).mean(axis=0)
+        parts = vectors.reshape(-1, vectors.shape[-1])[:, share > 1e-9] * share[share > 1e-9]
+        # A flat prior adds one planet to a bin's gamma posterior, which is worth its variance over its mean.
+        added = parts.var(axis=0) / parts.mean(axis=0)
+        return bool(len(added) and added.sum() - added.max() > parts.sum(axis=1).std() / 2)
 
     def parameters_in(self, region: Region) -> set[str]:
         """The rates of the bins that the region overlaps."""
@@ -90,7 +95,7 @@ class Binned(Population):
 
     def bin_completeness(self, nodes: Points, completeness: Array) -> Array:
         """Expected detections for a rate of 1 in each bin, shape (data sets, bins)."""
-        orbit, size = (self._overlap(axis, nodes[axis]) for axis in self.axes)
+        orbit, size = (log_overlap(self.edges[axis], nodes[axis]) for axis in self.axes)
         detected = orbit.T @ (completeness * self._shape_on_grid(nodes)) @ size
         return detected.reshape(len(detected), -1) / self._shape_in_bins(self.domain)
 
@@ -117,7 +122,7 @@ class Binned(Population):
         within_bins = (weights * np.log(self._unit_density(planets))).sum(axis=-1, keepdims=True)
         return lambda vectors: weighted_log_sum(vectors, counts) + within_bins
 
-    def blurred_log_sum(self, planets: Points, weights: Array, nodes: Points, blurs: Mapping[str, Array]) -> OfVectors:
+    def at_planets(self, planets: Points, nodes: Points, blurs: Mapping[str, Array]) -> OfVectors:
         """Linear in the rates of the bins that each planet's true values may lie in."""
         at_knots, in_bins = [], []
         for axis, knots in zip(self.axes, self.knots, strict=True):
@@ -125,16 +130,16 @@ class Binned(Population):
             at_knots.append(knot_weights(knots, values))
             if axis in blurs:
                 # Averaged over the cell of each node, so that bin edges need not lie on the grid.
-                per_unit = self._overlap(axis, nodes[axis]) / np.diff(cell_edges(nodes[axis]))[:, None]
+                per_unit = log_overlap(self.edges[axis], nodes[axis]) / np.diff(cell_edges(nodes[axis]))[:, None]
             else:
-                per_unit = np.eye(len(self.edges[axis]) - 1)[self._bin_along(axis, values)] / values[..., None]
+                per_unit = np.eye(len(self.edges[axis]) - 1)[cell_of(self.edges[axis], values)] / values[..., None]
             in_bins.append(shares[..., None] * per_unit)
         # Shape (data sets, planets, orbit bins, size bins).
         by_bin = np.array(
             [in_bins[0].mT @ np.exp(at_knots[0] @ own @ at_knots[1].mT) @ in_bins[1] for own in self.log_shape]
         )
-        per_rate = by_bin.reshape(*by_bin.shape[:2], -1) / self._shape_in_bins(self.domain)[:, None]
-        return lambda vectors: weighted_log_sum(vectors @ per_rate.mT, weights)
+        per_rate = by_bin.reshape(*by_bin.shape[:2], len(self.parameters)) / self._shape_in_bins(self.domain)[:, None]
+        return lambda vectors: vectors @ per_rate.mT
 
     def exact_draws(
         self, nodes: Points, completeness: Array, planets: Points, weights: Array, count: int, rng: np.random.Generator
@@ -181,12 +186,9 @@ class Binned(Population):
         model.shape_freedom = freedom
         return model
 
-    def _bin_along(self, axis: str, x: Array) -> Array:
-        return np.searchsorted(self.edges[axis][1:-1], x, side="right")
-
     def _bin_of(self, points: Points) -> Array:
         """The position of each point's bin among the parameters."""
-        return np.ravel_multi_index([self._bin_along(axis, points[axis]) for axis in self.axes], self.shape)
+        return np.ravel_multi_index([cell_of(self.edges[axis], points[axis]) for axis in self.axes], self.shape)
 
     def _shape_on_grid(self, nodes: Points) -> Array:
         """s, shape (data sets, orbit, size)."""
@@ -208,15 +210,10 @@ class Binned(Population):
             ends = np.log(region[axis])
             panels = np.unique(np.concatenate([ends, knots, np.log(self.edges[axis])]).clip(*ends))
             x, dx = (values.ravel() for values in gauss_legendre(panels))
-            is_in_bin = self._bin_along(axis, x)[:, None] == np.arange(len(self.edges[axis]) - 1)
+            is_in_bin = cell_of(self.edges[axis], x)[:, None] == np.arange(len(self.edges[axis]) - 1)
             nodes[axis] = x
             weights.append(is_in_bin * (dx / x)[:, None])
         return (weights[0].T @ self._shape_on_grid(nodes) @ weights[1]).reshape(len(self.log_shape), -1)
-
-    def _overlap(self, axis: str, nodes: Array) -> Array:
-        """The width, in the logarithm, that each node's cell shares with each bin: shape (nodes, bins)."""
-        reach = np.concatenate([[-np.inf], np.log(self.edges[axis][1:-1]), [np.inf]])
-        return np.diff(np.log(cell_edges(nodes))[:, None].clip(reach[:-1], reach[1:]), axis=0)
 
 
 def _by_data_set(values: Array, vectors: Array) -> Array:

@@ -84,5 +84,5 @@ class HabitableZonePowerLaw(Separable):
                 "radius": self.zone.rate_radius,
                 "teff": self.zone.rate_teff,
             }
-            reported[f"eta_{zone}"] = Quantity(eta, RATE_UNIT, region)
+            reported[f"eta_{zone}"] = Quantity(eta, RATE_UNIT, region, is_headline=True)
         return reported

@@ -6,13 +6,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from clusterrates.axes import Region
-from clusterrates.config.settings import Model
+from clusterrates.axes import STAR, Region
+from clusterrates.config.settings import Model, StellarTrend
+from clusterrates.constants import SUN
 from clusterrates.errors import InputError
 from clusterrates.populations import separable
 from clusterrates.populations.base import RATE_UNIT, Population
 from clusterrates.populations.binned import Binned
+from clusterrates.populations.field import SmoothMap
 from clusterrates.populations.habitable_zone import HabitableZonePowerLaw
+from clusterrates.populations.trends import Trend, WithTrends
+from clusterrates.populations.valley import SlopedValley
 from clusterrates.sampling.parameters import Prior
 from clusterrates.user_code import load_callable
 
@@ -23,7 +27,9 @@ MODELS: dict[str, type[Population]] = {
     "broken_in_radius": separable.BrokenInRadius,
     "turnover": separable.PowerLawWithTurnover,
     "radius_valley": separable.RadiusValley,
+    "sloped_valley": SlopedValley,
     "bins": Binned,
+    "map": SmoothMap,
     "habitable_zone": HabitableZonePowerLaw,
 }
 _TRIAL_VECTORS = 256
@@ -32,20 +38,25 @@ _TRIAL_VECTORS = 256
 def build_model(entry: Model, domain: Region, key: str = "model") -> Population:
     """The model of an entry under [models], on this domain. `key` names the entry in an error."""
     kind = _model_class(entry.kind, key)
-    options = entry.model_dump(exclude={"kind", "priors", "fixed"}, exclude_none=True)
+    options = entry.model_dump(exclude={"kind", "priors", "fixed", "stars", "domain"}, exclude_none=True)
+    own_limits = entry.domain.region if entry.domain else {}
+    if unknown := own_limits.keys() - domain.keys():
+        raise InputError(f"{key}.domain.{min(unknown)} names no axis of the domain, which has {' and '.join(domain)}.")
+    domain = {**domain, **own_limits}
     try:
         inspect.signature(kind).bind(domain, **options)
     except TypeError as error:
-        raise InputError(f'{key}: {kind.__name__} cannot be made ({error}). Edges are for kind = "bins".') from None
+        raise InputError(f'{key}: {kind.__name__} cannot be made ({error}). Edges are for "bins" and "map".') from None
     try:
         model = kind(domain, **options)
     except InputError as error:
         raise InputError(f"{key}: {error}") from None
-    _check_names(model, entry, key)
-    model = with_priors(model, entry.priors).with_fixed(entry.fixed)
+    trends = [_trend(column, setting, domain) for column, setting in entry.stars.items()]
+    whole = WithTrends(model, trends) if trends else model
+    _check_names(whole, entry, key)
     if kind not in MODELS.values():
-        _check_density(model, key)
-    return model
+        _check_density(with_priors(model, entry.priors).with_fixed(entry.fixed), key)
+    return with_priors(whole, entry.priors).with_fixed(entry.fixed)
 
 
 def with_priors(model: Population, priors: Mapping[str, tuple[float, float]]) -> Population:
@@ -55,6 +66,15 @@ def with_priors(model: Population, priors: Mapping[str, tuple[float, float]]) ->
         for parameter in model.parameters
     ]
     return model.with_parameters(parameters)
+
+
+def _trend(column: str, setting: StellarTrend, domain: Region) -> Trend:
+    """The reference is the Sun's value or, in a column of our own, whatever makes the factor 10^(slope x) or x^slope."""
+    neutral = 1.0 if setting.form == "power" else 0.0
+    reference = SUN.get(column.removeprefix(STAR), neutral) if setting.reference is None else setting.reference
+    if setting.form == "power" and reference <= 0:
+        raise InputError(f'A power of {column} needs a reference above 0, got {reference:g}. Use "exponential".')
+    return Trend(STAR + column if column in domain else column, f"{column}_slope", setting.form, reference)
 
 
 def _model_class(kind: object, key: str) -> type[Population]:
@@ -87,7 +107,7 @@ def _check_density(model: Population, key: str) -> None:
     """Try a user's model as the fits will call it, so that a mistake shows now and not on a worker."""
     prior = Prior(model.parameters)
     nodes = {axis: np.geomspace(*limits, 9) for axis, limits in model.domain.items()}
-    nodes |= dict.fromkeys(model.stellar_columns, np.ones(1))
+    nodes |= {column: np.array([model.reference_star.get(column, 1.0)]) for column in model.stellar_columns}
     anywhere = np.random.default_rng(0).uniform(prior.low, prior.high, (_TRIAL_VECTORS, len(prior.names)))
     vectors = np.vstack([prior.start, anywhere])
     try:

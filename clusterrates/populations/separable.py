@@ -57,7 +57,7 @@ class Separable(Population):
             total = self.shapes[orbit].value(theta, nodes[orbit]) @ exposure
             for axis in others:
                 factor = self.shapes[axis].value(theta, nodes[axis])
-                total = np.einsum("ewa,ewab->ewb", factor, total.reshape(*factor.shape, -1))
+                total = np.einsum("ewa,ewab->ewb", factor, total.reshape(len(total), *factor.shape[1:], -1))
             return (self.amplitude(theta) * total)[..., 0]
 
         return count
@@ -81,6 +81,19 @@ class Separable(Population):
             return count * np.log(self.amplitude(theta)[..., 0]) + sum(log_sum(theta) for log_sum in log_sums)
 
         return total
+
+    def at_planets(self, planets: Points, nodes: Points, blurs: Mapping[str, Array]) -> OfVectors:
+        """The product of the shapes, each blurred by itself."""
+
+        def values(vectors: Array) -> Array:
+            theta = self.named(vectors, 1)
+            factors = (
+                shape.value(theta, nodes[axis]) @ blurs[axis].T if axis in blurs else shape.value(theta, planets[axis])
+                for axis, shape in self.shapes.items()
+            )
+            return prod(factors, start=self.amplitude(theta))
+
+        return values
 
     def _shapes_integral(self, theta: Theta, region: Region) -> Array:
         return np.asarray(prod(self.shapes[axis].integral(theta, *region[axis]) for axis in self.domain))
@@ -136,10 +149,10 @@ class PowerLawWithTurnover(Separable):
 
 
 class RadiusValley(Separable):
-    """Two peaks in radius with a valley between them, times a power law in period."""
+    """Two peaks in radius with a valley between them, times a power law in period that turns over."""
 
     def make_shapes(self, orbit: str, size: str) -> dict[str, Shape]:
-        """Two log-normal peaks in size, and a power law in the orbit."""
+        """Two log-normal peaks in size, and a power law with a turnover in the orbit."""
         if size != "radius":
             raise InputError(f"The radius valley needs the axis radius, and the domain has {size}.")
-        return {size: TwoPeaks(), orbit: _BETA}
+        return {size: TwoPeaks(), orbit: Turnover("beta", "gamma", f"{orbit}_turnover", orbit)}

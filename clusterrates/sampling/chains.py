@@ -9,6 +9,7 @@ import numpy as np
 
 from clusterrates.arrays import Array
 from clusterrates.errors import ConvergenceError
+from clusterrates.progress import advance
 from clusterrates.sampling.autocorrelation import autocorrelation_time
 from clusterrates.sampling.parameters import LogLikelihood
 
@@ -81,6 +82,7 @@ class _Walkers:
         for step, state in enumerate(states):
             chain[step] = state.coords.reshape(self.shape)
             self.state = state
+            advance(doing=f"MCMC step {self.steps_taken + step * thin:,}")
         self.steps_taken += stored * thin
         return chain
 

@@ -4,7 +4,6 @@ import numpy as np
 
 from clusterrates.arrays import Array
 
-_DEGREES = 6  # the proposal's tails must outlast the posterior's
 _BROAD_SHARE = 0.08
 _BROAD_SCALE = 1.6
 _POINTS_A_DIMENSION = 500
@@ -12,9 +11,13 @@ _ITERATIONS = 20
 
 
 class Mixture:
-    """Fitted to points (count, dimensions) of mean zero and unit covariance. One broad component covers them all."""
+    """Fitted to points (count, dimensions) of mean zero and unit covariance. One broad component covers them all.
 
-    def __init__(self, points: Array, components: int, rng: np.random.Generator) -> None:
+    With few `degrees` of freedom its tails are heavy. They must outlast the posterior's.
+    """
+
+    def __init__(self, points: Array, components: int, rng: np.random.Generator, degrees: float = 6) -> None:
+        self.degrees = degrees
         dimensions = points.shape[1]
         share, mean, covariance = _expectation_maximisation(points, components, rng)
         self.share = np.append((1 - _BROAD_SHARE) * share, _BROAD_SHARE)
@@ -27,15 +30,15 @@ class Mixture:
     def draw(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
         """Points, and each one's offset from the centre of its component, both of shape (count, dimensions)."""
         component = np.searchsorted(np.cumsum(self.share)[:-1], rng.random(count))
-        spread = np.sqrt(_DEGREES / rng.chisquare(_DEGREES, (count, 1)))
+        spread = np.sqrt(self.degrees / rng.chisquare(self.degrees, (count, 1)))
         standard = rng.standard_normal((count, self.mean.shape[1])) * spread
         offset = np.einsum("np,npq->nq", standard, self.colour[component])
         return self.mean[component] + offset, offset
 
     def log_density(self, points: Array) -> Array:
         """The log-density (count,) at points (count, dimensions), up to a constant."""
-        remoteness = 1 + _squared_distances(points, self.mean, self.whiten) / _DEGREES
-        density = self.height @ remoteness ** (-(_DEGREES + points.shape[1]) / 2)
+        remoteness = 1 + _squared_distances(points, self.mean, self.whiten) / self.degrees
+        density = self.height @ remoteness ** (-(self.degrees + points.shape[1]) / 2)
         return np.log(density + 1e-300)
 
 
@@ -48,8 +51,8 @@ def _squared_distances(points: Array, mean: Array, whiten: Array) -> Array:
 def _expectation_maximisation(points: Array, components: int, rng: np.random.Generator) -> tuple[Array, Array, Array]:
     """The shares, means and covariances of a Gaussian mixture.
 
-    A power-law fit calls this 28 times. On 3,000 points that took 0.17 s, and scikit-learn's GaussianMixture 0.34 s.
-    Its cost is largely per call (0.21 s with a third of the points), and its import takes 0.3 s more.
+    A fit calls this many times. 28 calls on 3,000 points took 0.17 s, and scikit-learn's GaussianMixture 0.34 s. Its
+    cost is largely per call (0.21 s with a third of the points), and its import takes 0.3 s more.
     """
     points = points[rng.permutation(len(points))[: _POINTS_A_DIMENSION * points.shape[1]]]
     identity = np.eye(points.shape[1])

@@ -16,8 +16,11 @@ _MOST_STEPS = 100
 _STEP_FACTORS = np.array([0, 0.1, 0.4, 1])[:, None]
 
 
-def maximize(log_density: LogLikelihood, start: Array) -> tuple[Array, float]:
-    """The logits, shape (parameters,), at which one data set's log-density peaks, and its value there."""
+def maximize(log_density: LogLikelihood, start: Array, tolerance: float = 1e-5) -> tuple[Array, float]:
+    """The logits, shape (parameters,), at which one data set's log-density peaks, and its value there.
+
+    The search ends where no slope is above the tolerance.
+    """
     # Imported here, since it is slow to import and reading results does not need it.
     from scipy.optimize import minimize
 
@@ -29,7 +32,7 @@ def maximize(log_density: LogLikelihood, start: Array) -> tuple[Array, float]:
         return loss[0], (loss[1:] - loss[0]) / step
 
     # Unbounded, since with bounds the first step is the whole gradient, which can land on a far plateau.
-    best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B")
+    best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options={"gtol": tolerance})
     return best.x, -float(best.fun)
 
 

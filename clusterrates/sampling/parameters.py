@@ -40,7 +40,7 @@ class Prior:
 
     def __init__(self, parameters: Sequence[Parameter]) -> None:
         self.names = [parameter.name for parameter in parameters]
-        self.low, self.high, self.start = np.array([(p.low, p.high, p.start) for p in parameters], float).T
+        self.low, self.high, self.start = np.array([(p.low, p.high, p.start) for p in parameters], float).reshape(-1, 3).T
 
     def contains(self, theta: Array) -> Array:
         """Whether each vector (..., parameters) lies inside the box."""

@@ -9,6 +9,7 @@ import pandas as pd
 from clusterrates.arrays import Array
 from clusterrates.axes import Region
 from clusterrates.populations.base import RATE_UNIT, Population
+from clusterrates.tables.stars import stellar_column
 from clusterrates.transit.geometry import instellation
 
 # The model holds this factor beyond the domain's radii, so that planets scatter in as they scatter out.
@@ -27,7 +28,7 @@ class Truth:
         """d²f / (dP dr) for paired rows of stars, periods (d) and radii, and NaN where the model makes no claim."""
         flux = instellation(stars, period)
         points = {"period": period, "radius": radius, "instellation": flux}
-        points |= {column: stars[column].to_numpy() for column in self.model.stellar_columns}
+        points |= {column: stellar_column(stars, column).to_numpy() for column in self.model.stellar_columns}
         orbit = self.model.axes[0]
         least, most = self.model.domain[orbit]
         smallest, largest = self.model.domain["radius"]

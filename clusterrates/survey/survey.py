@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
+from itertools import product
 from numbers import Integral
 from typing import Any, Self
 
@@ -25,10 +26,11 @@ from clusterrates.errors import InputError
 from clusterrates.missions.registry import build_mission
 from clusterrates.steps import Step, evaluate
 from clusterrates.survey.axis_choice import checked_axes, shared_axes
+from clusterrates.survey.covariates import check_covariate
 from clusterrates.survey.reading import Tables, read_parts
 from clusterrates.tables.cuts import passes
 from clusterrates.tables.given import Given
-from clusterrates.tables.stars import ids_as_text
+from clusterrates.tables.stars import ids_as_text, with_hosts_columns
 from clusterrates.vetting.fitted import Vetting
 
 
@@ -158,7 +160,14 @@ class Survey(Summarized):
         """The survey of the stars with low <= value < high, as in `select(teff=(3900, 5300))`.
 
         For a column of text, list the values. The candidates' reliability follows the chosen stars' own false alarms.
+        A column that was measured differently for hosts is refused.
         """
+        chosen = self.passing(cuts)
+        self.check_covariates(list(cuts))
+        return chosen
+
+    def passing(self, cuts: Mapping[str, Any]) -> Self:
+        """As `select`, for cuts that define the survey, and are not to be compared with others."""
         if self.stars is None:
             raise InputError("This survey has no table of stars to select from. Give `stars`, and a grid for each.")
         is_chosen = passes(self.stars, cuts, "select")
@@ -211,10 +220,17 @@ class Survey(Summarized):
             periods = self.source.periods(self.stars, domain_grid(domain, self.settings.domain))
             self.vetting.check_covers(periods, domain["radius"])
 
+    def check_covariates(self, columns: Sequence[str]) -> None:
+        """Raise InputError if one of these stellar columns was measured differently for the candidates' hosts."""
+        for part, column in product(self.parts.values(), columns):
+            if part.stars is not None:
+                check_covariate(part.stars, part.candidates, column)
+
     def tabulate(self, grid: Grid) -> Step:
         """The step that gives this survey with its stars summed on a grid, which is all that a fit needs."""
         detections = self.source.detections(self.stars, grid)
-        return Step("survey", tabulated_survey, self.candidates, detections, self.vetting, stored=False)
+        candidates = with_hosts_columns(self.candidates, self.stars, grid.stellar_columns)
+        return Step("survey", tabulated_survey, candidates, detections, self.vetting, stored=False)
 
     def tabulate_partly(self, grid: Grid) -> Step:
         """As `tabulate`, for a survey that may cover only a part of the window. It finds nothing in the rest."""
@@ -227,6 +243,7 @@ class Survey(Summarized):
         detections = self.source.detections(self.stars, replace(grid, window=searched, nodes=clipped))
         inside = Step("searched part", summed.zero_outside, detections, dict(grid.nodes), limits, stored=False)
         candidates = self.candidates[in_region(self.candidates, limits)].reset_index(drop=True)
+        candidates = with_hosts_columns(candidates, self.stars, grid.stellar_columns)
         return Step("survey", tabulated_survey, candidates, inside, self.vetting, stored=False)
 
     # A tabulated survey

@@ -5,13 +5,16 @@ from dataclasses import replace
 
 import pandas as pd
 
+from clusterrates.axes import STAR
 from clusterrates.errors import InputError
 from clusterrates.tables.reader import TableSource, read_table, source_name
 from clusterrates.tables.schema import Column, Schema
-from clusterrates.tables.standard import STAR_ID_ALIASES, STARS
+from clusterrates.tables.standard import CDPP, LIMB_DARKENING, STAR_ID_ALIASES, STARS
 
 _WITH_UNITS = [replace(column, required=False, rivals="") for column in STARS.columns if column.unit]
 _MASS = Column("mass", unit="M_sun", required=False)
+# Columns that describe a star's light curve, and not the star.
+_OF_THE_SEARCH = {"star_id", "data_span", "duty_cycle", "cdpp_slope_long", "cdpp_slope_short", *CDPP, *LIMB_DARKENING}
 
 
 def read_star_properties(
@@ -56,6 +59,44 @@ def check_ranges(stars: pd.DataFrame, source: str, columns: Sequence[Column] = S
                     f"got {wrong[column.name].iloc[0]:g} ({len(wrong):,} such stars pass the cuts). "
                     "Correct the values or their unit, leave them empty if they are unknown, or cut those stars."
                 )
+
+
+def error_names(column: str) -> tuple[str, ...]:
+    """The names that the column of a stellar column's errors may have."""
+    return (*(f"{column}_{end}" for end in ("plus", "err1", "err", "error")), f"e_{column}")
+
+
+def source_names(column: str) -> tuple[str, ...]:
+    """The names of a column that says where each star's value comes from."""
+    return tuple(f"{column}_{end}" for end in ("source", "prov", "provenance"))
+
+
+def stellar_column(stars: pd.DataFrame | None, column: str) -> pd.Series:
+    """The column that a model knows by this name, which may have "star_" before it."""
+    if stars is None:
+        raise InputError(f"The model depends on the stars' {column}, and the survey has no table of stars. Give one.")
+    name = column if column in stars else column.removeprefix(STAR)
+    if name not in stars:
+        listed = ", ".join(str(own) for own in stars if own not in _OF_THE_SEARCH)
+        raise InputError(f"The stars have no column {name!r}. They have {listed or 'only ids'}.")
+    return stars[name]
+
+
+def host_name(column: str) -> str:
+    """What a stellar column is called among the candidates' own."""
+    return STAR + column.removeprefix(STAR)
+
+
+def with_hosts_columns(candidates: pd.DataFrame, stars: pd.DataFrame | None, needed: Sequence[str] = ()) -> pd.DataFrame:
+    """The candidates with their hosts' properties and any `needed` columns, each under its `host_name`."""
+    if needed and len(candidates) and "star_id" not in candidates:
+        raise InputError("The model depends on the stars, and the candidates have no column star_id. Add it.")
+    if stars is None or (len(candidates) and "star_id" not in candidates):
+        return candidates
+    columns = [*(str(name) for name in stars if name not in _OF_THE_SEARCH), *needed]
+    hosts = pd.DataFrame({host_name(name): stellar_column(stars, name).array for name in columns}, ids_as_text(stars["star_id"]))
+    own = hosts.reindex(ids_as_text(candidates["star_id"]) if len(candidates) else []).set_axis(candidates.index)
+    return candidates.assign(**dict(own.items()))
 
 
 def ids_as_text(ids: pd.Series | pd.Index) -> pd.Index:

@@ -11,6 +11,7 @@ import xarray as xr
 from clusterrates.arrays import Array
 from clusterrates.axes import Region
 from clusterrates.completeness.grid import Grid
+from clusterrates.completeness.groups import Groups, group_stars, stellar_values
 from clusterrates.completeness.source import CompletenessSource, axis_coordinates
 from clusterrates.config.settings import ALL_STARS
 from clusterrates.errors import InputError
@@ -25,8 +26,9 @@ EXTRAPOLATIONS = ("constant", "zero")
 # Blocks do not depend on the number of workers, so neither do the sums.
 BLOCK_STARS = 4096
 _ADDED_AT_ONCE = 8
-# Stars of one group differ by at most these, in the logarithms of a stellar column and of the period at a given flux.
-_LOG_COLUMN_STEP = 0.036
+# Each group of stars takes about a megabyte in every block.
+_MOST_GROUPS = 300
+# Stars of one group differ by at most this in the logarithm of the period at a given flux.
 _LOG_PERIOD_STEP = 0.25
 
 
@@ -84,7 +86,8 @@ class TransitCompleteness(CompletenessSource):
         assert stars is not None
         if samples is None:
             samples = pd.DataFrame({ALL_STARS: True}, stars.index)
-        group, coords = self._groups(stars, grid)
+        values = stellar_values(stars, grid.stellar_columns)
+        group, coords = self._groups(stars, values, grid)
         # Every byte passes through the scheduler before any worker can start, and the sum is in single precision.
         columns = [name for name in dict.fromkeys([*self.mission.star_columns, "teff"]) if name in stars]
         needed = stars[columns].astype("float32").assign(star_id=stars["star_id"])
@@ -97,7 +100,7 @@ class TransitCompleteness(CompletenessSource):
             parts.append(Step("block", _sum_block, *arguments, self.mission, noise, *self._ends(grid), stored=False))
         name = grid.name if "period" in grid.nodes else f"{grid.name}_{self.extrapolation}"
         coords |= {"sample": ("sample", samples.columns.to_numpy(object)), "mes": ("mes", self.mission.mes_nodes)}
-        ranges = {column: _ranges(stars[column], samples) for column in grid.stellar_columns}
+        ranges = {column: _ranges(own, samples.reset_index(drop=True)) for column, own in values.items()}
         return Step(path("stars", name), _labelled_sum, coords, ranges, *_added_in_branches(name, parts))
 
     def _ends(self, grid: Grid) -> tuple[float, float]:
@@ -106,20 +109,17 @@ class TransitCompleteness(CompletenessSource):
             return np.inf, np.inf
         return self.longest_period, self.longest_period if self.extrapolation == "zero" else np.inf
 
-    def _groups(self, stars: pd.DataFrame, grid: Grid) -> tuple[Array, dict[str, tuple]]:
+    def _groups(self, stars: pd.DataFrame, values: pd.DataFrame, grid: Grid) -> tuple[Array, dict[str, tuple]]:
         """Each star's group, and the sum's coordinates. One rate and one V serve all the stars of a group."""
         coords = axis_coordinates(grid.nodes)
-        cells = [np.log(stars[column].to_numpy(float)) // _LOG_COLUMN_STEP for column in grid.stellar_columns]
+        alike = group_stars(values, _MOST_GROUPS) if grid.stellar_columns else Groups(np.zeros(len(stars), int), {})
+        cells = [alike.group]
         if "instellation" in grid.nodes:
             log_period = np.log(_periods_at(stars, np.ones(1))[:, 0])
             cells.append(log_period // _LOG_PERIOD_STEP)
-        if not cells:
-            return np.zeros(len(stars), int), coords
-        _, group, size = np.unique(np.column_stack(cells), axis=0, return_inverse=True, return_counts=True)
+        distinct, group, size = np.unique(np.column_stack(cells), axis=0, return_inverse=True, return_counts=True)
         # Groups that differ only in period get the same stellar values, and so can be added once V is applied.
-        for column, cell in zip(grid.stellar_columns, cells, strict=False):
-            cell_mean = stars[column].groupby(cell).transform("mean")
-            coords[column] = ("group", cell_mean.groupby(group).first().to_numpy())
+        coords |= {column: ("group", own[distinct[:, 0].astype(int)]) for column, own in alike.values.items()}
         if "instellation" in grid.nodes:
             at_earth_flux = np.exp(np.bincount(group, log_period) / size)
             # Kepler's third law, with the flux falling as the distance squared.
@@ -131,12 +131,8 @@ class TransitCompleteness(CompletenessSource):
 def _check_grid(stars: pd.DataFrame | None, grid: Grid) -> None:
     if list(grid.nodes) not in (["period", "radius"], ["instellation", "radius"]):
         raise InputError(f"A transit survey has the axes period or instellation, and radius; got {list(grid.nodes)}.")
-    needed = [*grid.stellar_columns, *(["teff"] if "instellation" in grid.nodes else [])]
-    for column in needed:
-        if stars is None or column not in stars or not (stars[column] > 0).all():
-            raise InputError(
-                f"This fit needs a positive {column} for every star. Add it, or select stars that have it."
-            )
+    if "instellation" in grid.nodes and (stars is None or "teff" not in stars or not (stars["teff"] > 0).all()):
+        raise InputError("This fit needs a positive teff for every star. Add it, or select stars that have it.")
 
 
 def _periods_at(stars: pd.DataFrame, flux: Array) -> Array:

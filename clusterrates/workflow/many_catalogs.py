@@ -49,7 +49,7 @@ def wanted_fits(
     wanted = []
     for reliability in corrections:
         for method in methods:
-            setup = surveys.setup(question, method, reliability)
+            setup = replace(surveys.setup(question, method, reliability), is_checked=False)
             fit = WantedFit(setup, reliability, question.sample, star_ids, question.extrapolation)
             wanted.append((fit, surveys.star_sum(question, setup.grid)))
     return wanted

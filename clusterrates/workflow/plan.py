@@ -83,6 +83,7 @@ class Plan:
 
     def _check_inputs(self) -> None:
         """Raise now what the fits would raise on a worker, as far as that is quick to know."""
+        self._check_covariates()
         setups = [self.surveys.setup(self.main, "poisson", True)]
         if self.config.poisson.error_budget:
             setups += budget_setups(self._exact_setup(True), self.config.poisson, self.surveys.coverage).values()
@@ -98,6 +99,17 @@ class Plan:
                 inside = table[in_region(table, setup.grid.window)]
                 if len(inside):
                     error_widths(inside, axis, source)
+
+    def _check_covariates(self) -> None:
+        """Refuse a trend or a subsample in a column that was measured differently for hosts."""
+        columns = [*self.config.trend_columns, *(column for cut in self.config.subsamples.values() for column in cut)]
+        surveys = list(self.inputs.finished.values())
+        if searched := self.inputs.searched:
+            # Every fitted signal's star was followed up, whatever a catalog makes of it.
+            fitted = searched.signals[searched.signals["fpp"].notna()]
+            surveys.append(Survey.from_source(fitted, searched.completeness, searched.stars.table))
+        for survey in surveys:
+            survey.check_covariates(list(dict.fromkeys(columns)))
 
     def _add_case(self, catalog: str, cut: float) -> None:
         labels = {"catalog": catalog, "score_cut": cut}
@@ -144,7 +156,8 @@ class Plan:
         # Only catalogs of one search can hold the same planets. A joint one and its finished parts are of several.
         joined = {name for parts in self.inputs.joints.values() for name in parts if name in self.inputs.finished}
         posteriors = {name: step for name, step in posteriors.items() if name not in {*self.inputs.joints, *joined}}
-        if len(posteriors) > 1:
+        # A bootstrap of best fits needs a few parameters, which a map's cells are not.
+        if len(posteriors) > 1 and not self.main.model.field:
             surveys = {catalog: self.surveys.survey(catalog, cut, self.main, setup.grid) for catalog in posteriors}
             name = path("paired_differences", cut, CORRECTIONS[reliability])
             pairs = Step(
@@ -168,7 +181,7 @@ class Plan:
                 posterior = Step(f"{name}/posterior", same, posterior)
             posteriors[method] = posterior
             self.add("posterior", posterior, method=method, **question.labels, **case, reliability=reliability)
-            if is_compared and method == "poisson":
+            if is_compared and method == "poisson" and not question.model.field:
                 criteria = Step(f"{name}/criteria", goodness.information_criteria, survey, setup, posterior)
                 self.add("model_comparison", criteria, **case, model=question.model_name)
         return posteriors["poisson"]

@@ -1,0 +1,90 @@
+"""How well a model predicts each candidate from all the others, which ranks models without counting parameters.
+
+For a Poisson process the expected log predictive density (elpd) is estimated by
+
+    Σ weight × ln λ₋ᵢ(xᵢ) − Λ,
+
+where λ₋ᵢ is the posterior's mean without candidate i, and Λ the mean expected number. The posterior without a candidate
+is had by weighting the draws by 1 / λ(xᵢ), with the weights truncated (Ionides 2008; Vehtari, Gelman & Gabry 2017).
+"""
+
+import hashlib
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from clusterrates.arrays import Array
+from clusterrates.errors import InputError
+from clusterrates.inference.coarse import coarsened
+from clusterrates.inference.observations import observe
+from clusterrates.inference.setup import FitSetup
+from clusterrates.populations.base import Population
+from clusterrates.survey.survey import Survey
+
+TERMS = "leave_one_out"
+_DRAWS = 2000
+_MOST_VALUES = 4_000_000
+_FEWEST_DRAWS = 200
+
+
+def leave_one_out(
+    model: Population, resamples: Array | None, vectors: Array, survey: Survey, setup: FitSetup
+) -> xr.Variable:
+    """Each candidate's ln λ₋ᵢ and its weight, shape (candidates, 2), from vectors (chain, draw, parameter).
+
+    Its attributes are Λ, the effective number of parameters, and a digest of the data.
+    """
+    observed = coarsened(observe(survey, setup), setup.node_counts)
+    weights = observed.weights[0]
+    count = int(np.clip(_MOST_VALUES // max(1, len(weights)), _FEWEST_DRAWS, _DRAWS))
+    some = vectors[:count]
+    some = some[:, np.unique(np.linspace(0, some.shape[1] - 1, count // len(some)).astype(int))]
+    model = model.for_resamples(None if resamples is None else resamples[:count])
+
+    density = model.at_planets(observed.planets, observed.nodes, observed.blurs)(some)
+    log_density = np.log(np.maximum(density, 1e-300)).reshape(some.shape[0] * some.shape[1], len(weights))
+    typical = np.median(log_density, axis=0)
+    relative = (log_density - typical).clip(-200, 200)
+    importance = np.exp(-weights * relative)
+    importance = np.minimum(importance, np.sqrt(len(importance)) * importance.mean(axis=0))
+    without = np.log(np.average(np.exp(relative), axis=0, weights=importance)) if len(weights) else typical
+    with_it = np.log(np.exp(relative).mean(axis=0))
+
+    # The mean of Λ − Σ ln λ is known far better than either's, so the same draws serve for both.
+    expected = model.expected_count(observed.nodes, observed.completeness)(some).mean()
+    identity = (list(setup.grid.window.items()), sorted(setup.errors.items()), weights.round(6).tolist())
+    digest = hashlib.sha256(repr(identity).encode())
+    for axis in model.domain:
+        digest.update(observed.planets[axis].tobytes())
+    attrs = {"expected": float(expected), "parameters": float(weights @ (with_it - without)), "data": digest.hexdigest()}
+    return xr.Variable(("candidate", "part"), np.transpose([typical + without, weights]).reshape(-1, 2), attrs)
+
+
+def ranking(terms: Mapping[str, xr.Variable | xr.DataArray]) -> pd.DataFrame:
+    """By model, from the best down: `elpd`, its `difference` from the best, its `error`, `effective_parameters`."""
+    names = list(terms)
+    for name in names[1:]:
+        if terms[name].attrs["data"] != terms[names[0]].attrs["data"]:
+            raise InputError(
+                f"{names[0]} and {name} were fitted to different data, so they cannot be compared. Give them the same "
+                "survey, domain, reliability and measurement errors."
+            )
+    log_densities = {name: own.to_numpy()[:, 0] for name, own in terms.items()}
+    weights = terms[names[0]].to_numpy()[:, 1]
+    elpd = pd.Series({name: weights @ log_densities[name] - terms[name].attrs["expected"] for name in names})
+    best = elpd.idxmax()
+
+    def error(name: str) -> float:
+        # A fit's amplitude follows the number of candidates, so only their scatter about the mean difference counts.
+        differences = log_densities[name] - log_densities[best]
+        return float(np.linalg.norm(weights * (differences - weights @ differences / max(weights.sum(), 1e-9))))
+
+    columns = {
+        "elpd": elpd,
+        "difference": elpd - elpd[best],
+        "error": {name: error(name) for name in names},
+        "effective_parameters": {name: own.attrs["parameters"] for name, own in terms.items()},
+    }
+    return pd.DataFrame(columns).rename_axis("model").sort_values("elpd", ascending=False, kind="stable")
