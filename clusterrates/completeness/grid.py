@@ -33,14 +33,14 @@ class Grid:
 
 
 def domain_grid(domain: Region, settings: Domain, stellar_columns: tuple[str, ...] = ()) -> Grid:
-    """The grid over a domain. The settings' spacing and numbers of nodes hold for their own domain alone."""
+    """The grid over a domain. The settings' spacing holds for their own domain alone."""
     is_own = list(domain.items()) == list(settings.region.items())
     if not is_own or stellar_columns:
         # Several models may have other limits on the settings' axes.
         is_one_of_several = not is_own and domain.keys() == settings.region.keys()
         limits = [f"{limit:.12g}" for pair in domain.values() for limit in pair] if is_one_of_several else []
         name = "_".join([next(iter(domain)), *limits, *stellar_columns])
-        return Grid(name, domain, log_nodes(domain, grouped=bool(stellar_columns)), stellar_columns)
+        return Grid(name, domain, log_nodes(domain, settings, grouped=bool(stellar_columns)), stellar_columns)
     space = np.geomspace if settings.spacing == "log" else np.linspace
     nodes = {}
     for axis, usual in log_nodes(domain).items():
@@ -54,14 +54,27 @@ def domain_grid(domain: Region, settings: Domain, stellar_columns: tuple[str, ..
     return Grid("domain", domain, nodes)
 
 
-def log_nodes(region: Region, *, grouped: bool = False) -> dict[str, Array]:
-    """Nodes that are even in the logarithms, and as dense as the paper's where that is affordable."""
+def log_nodes(region: Region, settings: Domain | None = None, *, grouped: bool = False) -> dict[str, Array]:
+    """Nodes that are even in the logarithms, and as dense as the paper's where that is affordable.
+
+    They are no denser than those of any `settings` that give a number of nodes.
+    """
+    given = settings.by_axis("_nodes") if settings else {}
     steps = _GROUPED_STEPS if grouped else _STEPS
     nodes = {}
     for (axis, (low, high)), step, most in zip(region.items(), steps, _MOST_NODES, strict=True):
+        if settings and axis in given:
+            first, last = settings.region[axis]
+            step = max(step, np.log(last / first) / (given[axis] - 1))
         count = round(np.log(high / low) / step) + 1
         nodes[axis] = np.geomspace(low, high, np.clip(count, _FEWEST_NODES, most))
     return nodes
+
+
+def continued_nodes(nodes: Array, low: float, high: float) -> Array:
+    """Nodes from low to high, even in the logarithm, and about as dense as these where that is affordable."""
+    step = np.log(nodes[-1] / nodes[0]) / (len(nodes) - 1)
+    return np.geomspace(low, high, min(round(np.log(high / low) / step) + 1, max(len(nodes), _MOST_NODES[1])))
 
 
 def interpolate(completeness: Array, known: Array, wanted: Array, axis: int) -> Array:

@@ -112,7 +112,10 @@ def _summed(source: InjectedCompleteness, nodes: Points, groups: Groups | None, 
     axes = tuple(nodes)
     recovery = source.recovery(*axes)
     patch = recovery.patch(*nodes.values())
-    coords = axis_coordinates(nodes) | {"patch": (axes, patch), "relative_error": (axes, recovery.relative_error[patch])}
+    coords = axis_coordinates(nodes) | {
+        "patch": (axes, patch),
+        "relative_error": (axes, recovery.relative_error[patch]),
+    }
     if groups is None:
         (detections,) = recovery.summed(np.ones((1, len(source.ids))), *nodes.values())
         return xr.Dataset({"detections": (axes, detections)}, coords)

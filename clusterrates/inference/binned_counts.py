@@ -43,7 +43,10 @@ def counting(survey: Survey, setup: FitSetup, edges: Points) -> tuple[Points, Ca
             orbit_shares.append(shares_in_bins(nodes[orbit], edges[orbit]))
     # Each response has the shape (orbit, size, group, size bins).
     ends = np.cumsum([response.shape[2] for response in responses])
-    inside = [response.sum(axis=-1) * own.sum(axis=1)[:, None, None] for response, own in zip(responses, orbit_shares, strict=True)]
+    inside = [
+        response.sum(axis=-1) * own.sum(axis=1)[:, None, None]
+        for response, own in zip(responses, orbit_shares, strict=True)
+    ]
     flat_responses = [response.reshape(len(response), -1, response.shape[-1]) for response in responses]
 
     def counts(planets: Array) -> Counts:

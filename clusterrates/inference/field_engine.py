@@ -11,19 +11,23 @@ from clusterrates.arrays import Array
 from clusterrates.errors import ConvergenceError
 from clusterrates.inference.field_posterior import FieldPosterior
 from clusterrates.inference.observations import observe
-from clusterrates.inference.resampling import RESAMPLES_A_BATCH, ResamplingEngine, batch_of, settings_of
+from clusterrates.inference.resampling import RESAMPLES_A_BATCH, ResamplingEngine, batch_of, settings_of, wanted_samples
 from clusterrates.inference.setup import FitSetup
 from clusterrates.progress import advance
 from clusterrates.sampling.autocorrelation import time_in_short_chains
 from clusterrates.sampling.field import FieldChains, Given, Surrogate
 from clusterrates.sampling.laplace import gaussian_axes
 from clusterrates.sampling.optimize import maximize
-from clusterrates.sampling.shared import Proposal
+from clusterrates.sampling.parameters import LogLikelihood
+from clusterrates.sampling.proposal import Proposal
 from clusterrates.survey.survey import Survey
 
-# A draw of a map holds a thousand numbers, so it gets this share of poisson.effective_samples.
-SHARE_OF_SAMPLES = 0.1
-_PEAK_ROUNDS = 3
+_PEAK_ROUNDS = 5
+# How far from the hyperparameters that it was made for a surrogate is trusted, in their logarithms.
+_TRUSTED = 0.8
+# The least information that a surrogate keeps. One that no chain corrects needs more directions.
+_LEAST_AT_PEAK = 0.003
+_LEAST_IN_CHAINS = 0.05
 _TUNING_CHAINS = 20
 _TUNING_STEPS = (7, 10)
 _BURN_IN = 6
@@ -33,8 +37,10 @@ _QUICK_DRAWS_EACH = 6
 # The hyperparameters' proposal is fitted to this many draws of Laplace's approximation, beside the chains' own.
 _LAPLACE_POINTS = 100
 # A Hamiltonian path gets more steps if a smaller share of the paths is accepted.
-_LEAST_ACCEPTANCE = 0.6
+_LEAST_ACCEPTANCE = 0.7
 _MOST_PATH_STEPS = 40
+# Paths are up to this long. Their mean is near π / 2, which gives a fresh draw.
+_PATH_ANGLE = 1.9
 
 
 class _Tuning(NamedTuple):
@@ -60,7 +66,7 @@ class FieldEngine(ResamplingEngine):
         weighted = FieldPosterior(setup.model, observed, observed.weights)
         surrogate, peak, axes = _laplace(weighted, rng)
         starts = peak + rng.standard_normal((_LAPLACE_POINTS, len(peak))) @ axes
-        tuning = _Tuning(weighted, surrogate, Proposal(starts, rng) if len(peak) else None, starts, path_steps=4)
+        tuning = _Tuning(weighted, surrogate, Proposal(starts, rng) if len(peak) else None, starts, path_steps=3)
         for steps in () if setup.is_quick_look else _TUNING_STEPS:
             tuning = _retuned(tuning, steps, axes, rng)
         return tuning
@@ -74,11 +80,15 @@ class FieldEngine(ResamplingEngine):
         if setup.is_quick_look:
             return batch_of(_surrogate_draws(posterior, chains, tuning, rng), _QUICK_DRAWS_EACH)
 
-        wanted = SHARE_OF_SAMPLES * settings_of(setup).effective_samples / len(self.resamples(setup))
+        wanted = wanted_samples(setup) / len(self.resamples(setup))
         # Thinning to these loses a little of the draws' worth.
         kept_steps = max(_FEWEST_STEPS, ceil(2.2 * wanted))
-        wanted = max(1.25 * wanted, _FEWEST_TIMES)
-        _run(posterior, chains, tuning, _BURN_IN, rng)
+        wanted = max(wanted, _FEWEST_TIMES)
+        visited = []
+        for _ in range(_BURN_IN):
+            _step(chains, tuning, rng)
+            visited.append(chains.hyper)
+        tuning = tuning._replace(proposal=tuning.proposal and Proposal(np.vstack([tuning.starts, *visited[2:]]), rng))
         draws = _run(posterior, chains, tuning, kept_steps, rng)
         while True:
             time = _slowest_time(draws, len(model.parameters))
@@ -88,36 +98,41 @@ class FieldEngine(ResamplingEngine):
                 return batch_of(draws[:, kept], steps, time=time)
             if steps >= settings_of(setup).max_steps / 20:
                 raise ConvergenceError(f"the map's chains have an autocorrelation time of {time:.0f} in {steps} steps")
-            more = min(steps, ceil(1.1 * wanted * time) - steps)
+            more = min(steps // 2, ceil(wanted * time) - steps)
             draws = np.hstack([draws, _run(posterior, chains, tuning, more, rng)])
 
     def effective_samples(self, name: str, values: Array, batches: Sequence[xr.Dataset], setup: FitSetup) -> float:
         """Measured on the ranks of the very draws that are reported."""
-        ranks = values.ravel().argsort().argsort().reshape(values.shape)
-        return float(values.size / time_in_short_chains(ranks[..., None])[0])
+        return float(values.size / time_in_short_chains(values[..., None])[0])
 
 
 def _laplace(weighted: FieldPosterior, rng: np.random.Generator) -> tuple[Surrogate, Array, Array]:
     """The surrogate at the posterior's peak, with the peak and the principal axes of the hyperparameters."""
     prior = weighted.hyper_prior
     peak = prior.to_logit(prior.start)
-    axes = np.eye(len(peak))
-    for _ in range(_PEAK_ROUNDS if len(peak) else 1):
+    for _ in range(_PEAK_ROUNDS):
         advance(doing="finding the map's peak")
         mode = _mode(weighted, peak)
-        surrogate = Surrogate.fitted(weighted.likelihood, weighted.root(peak[None]), mode, mode, rng)
-        _, tilt = weighted.likelihood(mode[None])
-
-        def log_marginal(logits: Array, surrogate: Surrogate = surrogate, tilt: Array = tilt) -> Array:
-            evidence = Given.of(weighted.root(logits[0]), surrogate, tilt).log_evidence
-            return (evidence + weighted.log_hyperprior(logits[0]))[None]
-
-        # The surrogate knows only the directions that matter near the hyperparameters that it was made for.
-        step = maximize(log_marginal, peak, tolerance=0.3)[0] - peak if len(peak) else peak
-        peak = peak + step.clip(-1, 1)
-        if (np.abs(step) < 0.25).all():
+        surrogate = Surrogate.fitted(weighted.likelihood, weighted.root(peak[None]), mode, mode, _LEAST_AT_PEAK, rng)
+        if not len(peak):
+            return surrogate, peak, np.eye(0)
+        log_marginal = _log_marginal(weighted, surrogate, peak)
+        last, (peak, _) = peak, maximize(log_marginal, peak, tolerance=0.3)
+        if np.abs(peak - last).max() < _TRUSTED / 2:
             break
-    return surrogate, peak, gaussian_axes(log_marginal, peak) if len(peak) else axes
+    return surrogate, peak, gaussian_axes(log_marginal, peak, rounds=2)
+
+
+def _log_marginal(weighted: FieldPosterior, surrogate: Surrogate, made_for: Array) -> LogLikelihood:
+    """The hyperparameters' posterior under a surrogate. It knows only the directions that matter near its own."""
+    _, tilt = weighted.likelihood(surrogate.anchor[None])
+
+    def log_density(logits: Array) -> Array:
+        evidence = Given.of(weighted.root(logits[0]), surrogate, tilt).log_evidence
+        distrust = (np.maximum(np.abs(logits[0] - made_for) / _TRUSTED - 1, 0) ** 2).sum(axis=1)
+        return (evidence + weighted.log_hyperprior(logits[0]) - 30 * distrust)[None]
+
+    return log_density
 
 
 def _mode(weighted: FieldPosterior, logits: Array) -> Array:
@@ -130,12 +145,16 @@ def _mode(weighted: FieldPosterior, logits: Array) -> Array:
     def loss_and_gradient(z: Array) -> tuple[float, Array]:
         with np.errstate(all="ignore"):
             value, gradient = weighted.likelihood(root.times(z[None]))
-        if not np.isfinite(value[0]):
-            return 1e12, z
-        return z @ z / 2 - value[0], z - root.transposed_times(gradient)[0]
+        return z @ z / 2 - np.nan_to_num(value[0], nan=-np.inf), z - np.nan_to_num(root.transposed_times(gradient)[0])
+
+    def curvature_times(z: Array, direction: Array) -> Array:
+        step = 1e-6 / np.linalg.norm(direction)
+        _, gradients = weighted.likelihood(root.times(np.array([z, z + step * direction])))
+        return direction + root.transposed_times(gradients[:1] - gradients[1:])[0] / step
 
     start = np.zeros(weighted.map.cells + len(weighted.scales))
-    best = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options={"maxiter": 500, "ftol": 1e-8})
+    options = {"gtol": 0.02, "maxiter": 100}
+    best = minimize(loss_and_gradient, start, jac=True, hessp=curvature_times, method="trust-ncg", options=options)
     return root.times(best.x[None])[0]
 
 
@@ -152,9 +171,8 @@ def _retuned(tuning: _Tuning, steps: int, axes: Array, rng: np.random.Generator)
         tuning = tuning._replace(path_steps=min(_MOST_PATH_STEPS, ceil(change * tuning.path_steps)))
     starts, latent = (np.concatenate(own[3:]) for own in (hypers, fields))
     centre = starts.mean(axis=0)
-    surrogate = Surrogate.fitted(
-        weighted.likelihood, weighted.root(centre[None]), weighted.anchor(latent), latent.mean(axis=0), rng
-    )
+    place = weighted.root(centre[None]), weighted.anchor(latent), latent.mean(axis=0)
+    surrogate = Surrogate.fitted(weighted.likelihood, *place, _LEAST_IN_CHAINS, rng)
     points = np.vstack([starts, centre + rng.standard_normal((_LAPLACE_POINTS, len(centre))) @ axes])
     return tuning._replace(surrogate=surrogate, proposal=tuning.proposal and Proposal(points, rng), starts=starts)
 
@@ -166,15 +184,17 @@ def _started(posterior: FieldPosterior, tuning: _Tuning, count: int, rng: np.ran
 
 def _step(chains: FieldChains, tuning: _Tuning, rng: np.random.Generator) -> float:
     """Move the field and then the hyperparameters. Returns the share of the field's moves that were accepted."""
-    accepted = chains.move_field(tuning.path_steps, np.pi / 2).mean()
+    accepted = chains.move_field(tuning.path_steps, _PATH_ANGLE).mean()
     if tuning.proposal:
-        proposed, log_density = tuning.proposal.draw(len(chains.hyper), rng)
-        chains.move_hyper(proposed, tuning.proposal.log_density(chains.hyper) - log_density)
+        proposed = tuning.proposal.draw(len(chains.hyper), rng)
+        chains.move_hyper(proposed, tuning.proposal.log_density(chains.hyper) - tuning.proposal.log_density(proposed))
     advance(doing="sampling the map")
     return float(accepted)
 
 
-def _run(posterior: FieldPosterior, chains: FieldChains, tuning: _Tuning, steps: int, rng: np.random.Generator) -> Array:
+def _run(
+    posterior: FieldPosterior, chains: FieldChains, tuning: _Tuning, steps: int, rng: np.random.Generator
+) -> Array:
     """The parameter vectors (chains, steps, parameters) after each of so many steps."""
     draws = []
     for _ in range(steps):
@@ -183,7 +203,9 @@ def _run(posterior: FieldPosterior, chains: FieldChains, tuning: _Tuning, steps:
     return np.stack(draws, axis=1)
 
 
-def _surrogate_draws(posterior: FieldPosterior, chains: FieldChains, tuning: _Tuning, rng: np.random.Generator) -> Array:
+def _surrogate_draws(
+    posterior: FieldPosterior, chains: FieldChains, tuning: _Tuning, rng: np.random.Generator
+) -> Array:
     draws = []
     for _ in range(_QUICK_DRAWS_EACH):
         chains.jump_to_surrogate_draws(tuning.starts[rng.integers(len(tuning.starts), size=len(chains.hyper))])
@@ -192,6 +214,6 @@ def _surrogate_draws(posterior: FieldPosterior, chains: FieldChains, tuning: _Tu
 
 
 def _slowest_time(draws: Array, parameters: int) -> float:
-    """The longest autocorrelation time of the parameters, or of the slowest tenth of the cells."""
-    times = time_in_short_chains(draws[..., np.r_[:parameters, parameters : draws.shape[-1] : 7]])
-    return float(max(times[:parameters].max(), np.quantile(times[parameters:], 0.9)))
+    """The longest autocorrelation time of the parameters, or of a typical cell."""
+    times = time_in_short_chains(draws[..., np.r_[:parameters, parameters : draws.shape[-1] : 23]])
+    return float(max(times[:parameters].max(), np.median(times[parameters:])))

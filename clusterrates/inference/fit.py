@@ -195,7 +195,9 @@ class Fit(Summarized):
         """The values of the model's stellar columns, from a caller's keywords."""
         if unknown := given.keys() - set(self.model.axes):
             raise InputError(f"This model knows {', '.join(self.model.axes)}, and not {min(unknown)!r}.")
-        star = {column: given.get(column, self.model.reference_star.get(column)) for column in self.model.stellar_columns}
+        star = {
+            column: given.get(column, self.model.reference_star.get(column)) for column in self.model.stellar_columns
+        }
         for column, value in star.items():
             if not isinstance(value, Real):
                 raise InputError(f"expected one number for the star's {column}, got {value!r}")

@@ -58,7 +58,11 @@ def leave_one_out(
     digest = hashlib.sha256(repr(identity).encode())
     for axis in model.domain:
         digest.update(observed.planets[axis].tobytes())
-    attrs = {"expected": float(expected), "parameters": float(weights @ (with_it - without)), "data": digest.hexdigest()}
+    attrs = {
+        "expected": float(expected),
+        "parameters": float(weights @ (with_it - without)),
+        "data": digest.hexdigest(),
+    }
     return xr.Variable(("candidate", "part"), np.transpose([typical + without, weights]).reshape(-1, 2), attrs)
 
 

@@ -1,7 +1,7 @@
 """The posterior of a model's parameters under the Poisson likelihood, for each resample.
 
-emcee first maps the posterior of the weighted candidates. The resamples then share one pool of draws from about there.
-If they differ too much for that, emcee runs an ensemble for each.
+emcee first maps the posterior of the weighted candidates, setting out from rough draws about its peak.
+The resamples then share one pool of draws from about there. If they differ too much for that, emcee runs an ensemble for each.
 """
 
 from collections.abc import Sequence
@@ -16,26 +16,36 @@ from clusterrates.errors import ConvergenceError
 from clusterrates.inference.coarse import coarsened
 from clusterrates.inference.likelihood import log_posterior
 from clusterrates.inference.observations import observe
-from clusterrates.inference.resampling import Resamples, ResamplingEngine, batch_of, settings_of
+from clusterrates.inference.resampling import Resamples, ResamplingEngine, batch_of, settings_of, wanted_samples
 from clusterrates.inference.setup import FitSetup
 from clusterrates.sampling.autocorrelation import autocorrelation_time
 from clusterrates.sampling.chains import sample_ensembles
+from clusterrates.sampling.laplace import gaussian_axes
 from clusterrates.sampling.parameters import LogLikelihood, Prior
-from clusterrates.sampling.shared import Proposal, distinct_samples, sample_shared, tuned_proposal
+from clusterrates.sampling.shared import distinct_samples, improved_draws, sample_shared
 from clusterrates.survey.survey import Survey
 
 WALKERS = 8
-_FEWEST_KEPT_STEPS = 12
-_EXPLORING_WALKERS = 48
-_EXPLORING_STEPS_KEPT = 100
+_FEWEST_KEPT_STEPS = 8
+# The exploring chain need only show where the posterior lies, since the shared draws are weighted by the likelihood.
+_EXPLORING_WALKERS = 32
+_EXPLORING_STEPS_KEPT = 140
+_EXPLORING_TIMES = 12
+_GAUSSIAN_DRAWS = 250
+# The share of the rough draws that are effective.
+_GOOD_START = 0.05
+# The most rounds that improve the draws before the exploring chain, and after it.
+_ROUGH_ROUNDS = 5
+_TUNING_ROUNDS = 2
 # Shared draws are made until every parameter has this many times the effective samples, so that each rate has enough.
 _MARGIN = 1.2
 
 
 class _Tuning(NamedTuple):
-    """A proposal for the shared draws, and the record of the chain that it was first fitted to."""
+    """Rough `draws` of the resamples' logits, whether the resamples may share a pool, and the record of the exploring chain."""
 
-    proposal: Proposal
+    draws: Array
+    is_shared: bool
     chain: dict[str, Any]
 
 
@@ -49,36 +59,49 @@ class PoissonEngine(ResamplingEngine):
         if _exact_draws(weighted, 1, rng) is not None:
             return None
         prior = Prior(setup.model.parameters)
+        density = _log_posterior(weighted, setup)
+        peak = prior.to_logit(prior.start)
+        gaussian = peak + rng.standard_normal((_GAUSSIAN_DRAWS, len(peak))) @ gaussian_axes(density, peak)
+        rough, efficiency = improved_draws(density, gaussian, _ROUGH_ROUNDS, wanted_samples(setup), rng)
+        # If the rough draws are good, a short chain is enough to stray into any tail that they miss.
+        is_good = efficiency > _GOOD_START
         chains = sample_ensembles(
-            _log_posterior(weighted, setup),
+            density,
             prior.names,
-            prior.to_logit(prior.start),
+            rough if is_good else peak,
             ensembles=1,
             walkers=_EXPLORING_WALKERS,
             effective_samples=0,
             keep_steps=_EXPLORING_STEPS_KEPT,
-            max_steps=settings_of(setup).max_steps,
+            max_steps=0 if is_good else settings_of(setup).max_steps,
             rng=rng,
+            times_per_chain=_EXPLORING_TIMES,
+            enough_at_limit=0 if is_good else np.inf,
         )
         draws = prior.from_logit(chains.draws.reshape(1, -1, len(prior.names)))
-        return batch_of(draws, chains.steps, _EXPLORING_WALKERS, float(chains.time[0]))
+        explored = batch_of(draws, chains.steps, _EXPLORING_WALKERS, float(chains.time[0]))
+        return explored.assign(rough=(("point", "parameter"), rough))
 
     def tuning(
         self, survey: Survey, setup: FitSetup, explored: xr.Dataset | None, rng: np.random.Generator
     ) -> _Tuning | None:
-        """A proposal that serves the first batch's resamples, if they have one model and such a proposal is found."""
-        if explored is None or setup.model.learned():
+        """Rough draws for the first batch's resamples. They can share a pool unless each has a model of its own."""
+        if explored is None:
             return None
         chain = Prior(setup.model.parameters).to_logit(explored["draws"].to_numpy()[0])
+        draws = np.vstack([explored["rough"], chain[np.isfinite(chain).all(axis=1)]])
+        if setup.model.learned():
+            return _Tuning(draws, False, explored.attrs)
         resamples = _distinct(self.drawn(survey, setup, 0, rng), setup)
-        proposal = tuned_proposal(_log_posterior(resamples, setup), chain[np.isfinite(chain).all(axis=1)], rng)
-        return proposal and _Tuning(proposal, explored.attrs)
+        density = _log_posterior(resamples, setup)
+        draws, efficiency = improved_draws(density, draws, _TUNING_ROUNDS, wanted_samples(setup), rng)
+        return _Tuning(draws, efficiency > 0, explored.attrs)
 
     def sample(self, survey: Survey, setup: FitSetup, batch: int, rng: np.random.Generator) -> xr.Dataset:
         """One batch's draws. Within a chain that emcee ran, they are ordered by step and then by walker."""
         resamples = self.drawn(survey, setup, batch, rng)
         chains = len(resamples.weights)
-        wanted_each = settings_of(setup).effective_samples / len(self.resamples(setup))
+        wanted_each = wanted_samples(setup) / len(self.resamples(setup))
         # Twice the target, in draws and in effective draws, leaves room for what thinning loses.
         kept_steps = max(_FEWEST_KEPT_STEPS, ceil(2 * wanted_each / WALKERS))
         count = kept_steps * WALKERS
@@ -89,9 +112,9 @@ class PoissonEngine(ResamplingEngine):
         density = _log_posterior(resamples, setup)
         chains_each = chains // len(resamples.weights)
         prior = Prior(setup.model.parameters)
-        if setup.tuning:
+        if setup.tuning and setup.tuning.is_shared:
             wanted = _MARGIN * wanted_each * chains
-            shared = sample_shared(density, setup.tuning.proposal, count * chains_each, wanted, rng)
+            shared = sample_shared(density, setup.tuning.draws, count * chains_each, wanted, rng)
             if shared is not None:
                 draws = prior.from_logit(shared.reshape(chains, count, -1))
                 return batch_of(draws, count).assign_attrs(setup.tuning.chain, is_shared=1)
@@ -99,7 +122,7 @@ class PoissonEngine(ResamplingEngine):
         ensembles = sample_ensembles(
             density,
             prior.names,
-            prior.to_logit(prior.start),
+            setup.tuning.draws if setup.tuning else prior.to_logit(prior.start),
             ensembles=len(resamples.weights),
             walkers=WALKERS * chains_each,
             effective_samples=2 * wanted_each * chains_each,
@@ -118,9 +141,9 @@ class PoissonEngine(ResamplingEngine):
             distinct_samples(own) if batch.attrs.get("is_shared") else _effective_in_chains(own)
             for batch, own in zip(batches, np.split(values, ends[:-1]), strict=True)
         )
-        needed = settings_of(setup).effective_samples
+        needed = wanted_samples(setup)
         if effective < needed and _is_continuous(values):
-            raise ConvergenceError(f"{name} has {effective:.0f} effective samples of {needed}")
+            raise ConvergenceError(f"{name} has {effective:.0f} effective samples of {needed:.0f}")
         return effective
 
 

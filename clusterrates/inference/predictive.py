@@ -45,7 +45,12 @@ class _Replicas(NamedTuple):
 
 
 def check_fit(
-    model: Population, resamples: Array | None, vectors: Array, survey: Survey, setup: FitSetup, rng: np.random.Generator
+    model: Population,
+    resamples: Array | None,
+    vectors: Array,
+    survey: Survey,
+    setup: FitSetup,
+    rng: np.random.Generator,
 ) -> Check:
     """The tests of a posterior's vectors (chain, draw, parameter), whose chains are these resamples."""
     observed = observe(survey, replace(setup, errors={}))

@@ -65,6 +65,11 @@ def settings_of(setup: FitSetup) -> Poisson:
     return setup.engine
 
 
+def wanted_samples(setup: FitSetup) -> float:
+    """The effective samples that each quantity must have."""
+    return setup.model.share_of_samples * settings_of(setup).effective_samples
+
+
 def batch_of(draws: Array, steps: int, walkers: int = 1, time: float = 1.0) -> xr.Dataset:
     """A batch of draws (chain, draw, parameter), from a chain of so many steps with this autocorrelation time."""
     attrs = dict(zip(_CHAIN_DIAGNOSTICS, (steps, walkers, time), strict=True))

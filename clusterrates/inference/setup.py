@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from clusterrates.axes import USUAL_AXES, Region, overlap
-from clusterrates.completeness.grid import Grid, domain_grid, log_nodes
+from clusterrates.completeness.grid import Grid, continued_nodes, domain_grid
 from clusterrates.config.settings import ABC, ErrorSource, FitSettings, Poisson
 from clusterrates.errors import InputError
 from clusterrates.populations.base import NEAR_EARTH, Population
@@ -88,7 +88,11 @@ def make_setup(model: Population, settings: FitSettings, coverage: Region, metho
     if not settings.widen_priors:
         model = with_priors(model, {parameter.name: (parameter.low, parameter.high) for parameter in model.parameters})
     grid = domain_grid(model.domain, settings.domain, model.stellar_columns)
-    boxes = {name: box for name, box in rate_boxes(settings, model.domain).items() if model.has_totals or name in settings.rates}
+    boxes = {
+        name: box
+        for name, box in rate_boxes(settings, model.domain).items()
+        if model.has_totals or name in settings.rates
+    }
     taken = {"F0", "Gamma_earth", *PAPER_RATES, *(parameter.name for parameter in model.parameters)}
     if clashing := settings.rates.keys() & taken:
         raise InputError(f"rates.{min(clashing)}: a parameter or built-in rate has that name. Choose another.")
@@ -132,8 +136,8 @@ def with_margin(
             low = np.clip(least_known, low / _REACH, low / least_reach)
             high = np.clip(most_known, high * least_reach, high * _REACH)
         spans[axis] = (low, high)
-    wider = log_nodes(window | spans, grouped=bool(setup.grid.stellar_columns))
-    nodes = {axis: wider[axis] if axis in errors else own for axis, own in setup.grid.nodes.items()}
+    wider = {axis: continued_nodes(setup.grid.nodes[axis], *span) for axis, span in spans.items()}
+    nodes = {axis: wider.get(axis, own) for axis, own in setup.grid.nodes.items()}
     kind = "margin" if window | spans == window else "blurred"
     name = kind if setup.grid.name == "domain" else f"{setup.grid.name}_{kind}"
     grid = replace(setup.grid, name=name, window=window, nodes=nodes)

@@ -35,8 +35,9 @@ _DRAWS_OF_A_WEIGHTED_FIT = 100
 # A fit with wider priors may take this many times the steps of the first, and this many more.
 _PATIENCE = 6
 _EXTRA_STEPS = 1500
-# The likelihood on a few nodes is first tried this many σ from the peak, in every direction.
-_PROBED_SIGMAS = 4
+# The likelihood on a few nodes is tried this far from the start, in logits, and then this many σ from the peak.
+_FIRST_PROBE = 0.5
+_PROBED_SIGMAS = 3
 
 
 def fit_steps(survey: Step, setup: FitSetup, name: str, seed: int) -> Step:
@@ -85,23 +86,29 @@ def finish(survey: Survey, setup: FitSetup, *batches: xr.Dataset, rng: np.random
 
 def _at_the_peak(survey: Survey, setup: FitSetup) -> FitSetup:
     """The setup that starts at the posterior's peak, with priors and nodes that serve there."""
-    setup = _with_enough_nodes(survey, setup, Prior(setup.model.parameters).start[None], afresh=True)
+    first_steps = _FIRST_PROBE * np.eye(len(setup.model.parameters))
+    setup = _with_enough_nodes(survey, setup, _about_the_start(setup, first_steps), afresh=True)
     while True:
         model = setup.model.for_resamples(None)
         observed = coarsened(observe(survey, setup), setup.node_counts)
         best = peak(model, observed)
         at_best = _starting_at(setup, best)
         prior = Prior(at_best.model.parameters)
-        centre = prior.to_logit(prior.start)
-        reach = _PROBED_SIGMAS * gaussian_axes(log_posterior(model, observed, observed.weights), centre)
-        nearby = prior.from_logit(np.vstack([centre + reach / np.sqrt(len(reach)), centre, centre - reach / 2]))
-        finer = _with_enough_nodes(survey, setup, nearby)
+        axes = gaussian_axes(log_posterior(model, observed, observed.weights), prior.to_logit(prior.start))
+        finer = _with_enough_nodes(survey, setup, _about_the_start(at_best, _PROBED_SIGMAS * axes))
         if finer.node_counts != setup.node_counts:
+            # The peak may have been an artefact of the few nodes, so it is sought again from the start.
             setup = finer
         elif revised := _revised(survey, at_best, best[None]):
             setup = revised
         else:
             return at_best
+
+
+def _about_the_start(setup: FitSetup, steps: Array) -> Array:
+    """The parameters' starts, and the vectors that lie these steps in logits to either side."""
+    prior = Prior(setup.model.parameters)
+    return prior.from_logit(prior.to_logit(prior.start) + np.vstack([np.zeros(len(steps)), steps, -steps]))
 
 
 def _tuned(survey: Survey, setup: FitSetup, rng: np.random.Generator) -> FitSetup:

@@ -11,6 +11,7 @@ import xarray as xr
 from clusterrates.arrays import Array, trapezoid_weights
 from clusterrates.axes import STAR, Points, Region, overlap
 from clusterrates.constants import SUN, YEAR
+from clusterrates.populations.banded import banded_sum
 from clusterrates.populations.quadrature import integrate
 from clusterrates.sampling.parameters import Parameter
 
@@ -24,7 +25,7 @@ EARTH = {"period": YEAR, "radius": 1.0}
 # Within 20% of Earth. A fit reports the density at Earth only if its domain reaches in here.
 NEAR_EARTH = {axis: (0.8 * value, 1.2 * value) for axis, value in EARTH.items()}
 # So that a piece of work stays in cache.
-_VALUES_AT_ONCE = 400_000
+_VALUES_AT_ONCE = 60_000
 
 
 @dataclass(frozen=True)
@@ -62,10 +63,12 @@ class Population:
     edges: dict[str, Array] | None = None
     # Values that `density` gets among the parameters, and that are not fitted.
     fixed: Mapping[str, float] = {}
-    # Whether a spline through the density at a few nodes may be tried in its place. A model with cells says no.
+    # Whether the density may be interpolated between a few nodes, if that is found to serve. A model with cells says no.
     is_smooth = True
     # Whether rates over the whole domain and over the paper's boxes mean something, and are reported unasked.
     has_totals = True
+    # The share of poisson.effective_samples that each of its quantities must have.
+    share_of_samples = 1.0
 
     def __init__(self, domain: Region) -> None:
         self.domain = dict(domain)
@@ -206,7 +209,10 @@ class Population:
 
         def count(vectors: Array) -> Array:
             if len(vectors) == 1:
-                return exposure @ self.on_grid(vectors[0], nodes).reshape(vectors.shape[1], -1).T
+                pieces = np.array_split(
+                    vectors[0], min(vectors.shape[1], vectors.shape[1] * exposure.shape[1] // _VALUES_AT_ONCE + 1)
+                )
+                return np.hstack([exposure @ self.on_grid(some, nodes).reshape(len(some), -1).T for some in pieces])
             counts = np.empty(vectors.shape[:2])
             # One data set at a time, so that its grids stay in cache.
             for index, walkers in enumerate(vectors):
@@ -227,29 +233,27 @@ class Population:
 
     def at_planets(self, planets: Points, nodes: Points, blurs: Mapping[str, Array]) -> OfVectors:
         """Σ blur × λ for each planet, which is λ itself if there are no blurs: shape (data sets, walkers, planets)."""
+        if not blurs:
+            return lambda vectors: self.at_points(vectors, planets)
         orbit, size = (spread(axis, planets, nodes, blurs) for axis in self.domain)
         points = {axis: values[:, None, None] for axis, values in planets.items()}
         points |= dict(zip(self.domain, (orbit.values[:, :, None], size.values[:, None, :]), strict=True))
+        shares_a_grid = len(blurs) == 2 and not self.stellar_columns
+        from_grid = banded_sum(orbit.weights, size.weights) if shares_a_grid else None
 
-        def from_the_grid(walkers: Array) -> Array:
-            on_grid = self.on_grid(walkers, nodes)
-            along_size = on_grid.reshape(-1, on_grid.shape[2]) @ size.weights.T
-            return np.einsum("wop,op->wp", along_size.reshape(*on_grid.shape[:2], -1), along_orbit)
-
-        def from_each_planet(walkers: Array) -> Array:
+        def of_some(walkers: Array) -> Array:
+            if from_grid:
+                return from_grid(self.on_grid(walkers, nodes))
             return (orbit.weights[:, None, :] @ self.at_points(walkers, points) @ size.weights[:, :, None])[..., 0, 0]
 
-        along_orbit = np.ascontiguousarray(orbit.weights.T)
-        shares_a_grid = len(blurs) == 2 and not self.stellar_columns
-        values_each = orbit.weights.size * (1 if shares_a_grid else size.weights.shape[1])
+        values_each = orbit.weights.shape[1] * size.weights.shape[1] * (1 if from_grid else len(size.weights))
 
         def values(vectors: Array) -> Array:
             flat = vectors.reshape(-1, vectors.shape[-1])
             pieces = np.array_split(flat, min(len(flat), len(flat) * values_each // _VALUES_AT_ONCE + 1))
-            found = np.concatenate(list(map(from_the_grid if shares_a_grid else from_each_planet, pieces)))
-            return found.reshape(*vectors.shape[:-1], len(size.weights))
+            return np.concatenate(list(map(of_some, pieces))).reshape(*vectors.shape[:-1], len(size.weights))
 
-        return values if blurs else lambda vectors: self.at_points(vectors, planets)
+        return values
 
     def exact_draws(
         self, nodes: Points, completeness: Array, planets: Points, weights: Array, count: int, rng: np.random.Generator

@@ -38,6 +38,8 @@ class SmoothMap(Population):
     """
 
     is_smooth = False
+    # Each draw holds a thousand numbers.
+    share_of_samples = 0.1
 
     def __init__(self, domain: Region, **edges: Sequence[float]) -> None:
         """`AXIS_edges` run from one end of the domain to the other."""

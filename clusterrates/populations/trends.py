@@ -18,8 +18,8 @@ from clusterrates.sampling.parameters import Parameter
 _UNSET = 1e9
 # The default prior then lets the rate change by e to this power over one σ of the stars.
 _STEEPEST = 6.0
-# The stars' shares of the completeness are kept as a few patterns, which give its sum to this precision.
-_PATTERN_PRECISION = 3e-4
+# The stars' shares of the completeness are kept as a few patterns, which give them to this precision.
+_PATTERN_PRECISION = 2e-3
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,7 @@ class WithTrends(Population):
         self.stellar_columns = tuple(dict.fromkeys([*base.stellar_columns, *(trend.column for trend in trends)]))
         self.is_smooth = base.is_smooth
         self.has_totals = base.has_totals
+        self.share_of_samples = base.share_of_samples
         self.parameters = (*base.parameters, *(Parameter(trend.slope, -_UNSET, _UNSET, 0.0) for trend in trends))
         self.fixed = base.fixed
         self.typical_features = np.zeros(len(trends))
@@ -151,12 +152,18 @@ class WithTrends(Population):
         if self.base.stellar_columns:
             return super().expected_count(nodes, completeness)
         patterns = _patterns(completeness.mean(axis=0))
-        counts = [self.base.expected_count(nodes, completeness @ pattern) for pattern in patterns]
+        by_pattern = np.moveaxis(completeness @ patterns.T, -1, 0)
+        one_by_one = [self.base.expected_count(nodes, own) for own in by_pattern]
+        # Vectors that all data sets share need the base model's density only once, for every pattern.
+        at_once = Population.expected_count(self.base, nodes, by_pattern.reshape(-1, *by_pattern.shape[2:]))
 
         def total(vectors: Array) -> Array:
-            weights = np.moveaxis(self.factor(vectors, nodes) @ patterns.T, -1, 0)
             of_base = self._of_base(vectors)
-            return np.sum([weight * count(of_base) for weight, count in zip(weights, counts, strict=True)], axis=0)
+            if len(vectors) == 1 and self.is_smooth:
+                counts = at_once(of_base).reshape(len(patterns), len(completeness), -1)
+            else:
+                counts = np.array([count(of_base) for count in one_by_one])
+            return (np.moveaxis(self.factor(vectors, nodes) @ patterns.T, -1, 0) * counts).sum(axis=0)
 
         return total
 
@@ -245,6 +252,8 @@ def _patterns(completeness: Array) -> Array:
     by_node = completeness.reshape(-1, completeness.shape[-1])
     total = np.abs(by_node).sum(axis=1, keepdims=True)
     shares = by_node / (total + 1e-3 * total.mean())
-    _, strengths, patterns = np.linalg.svd(shares, full_matrices=False)
+    # The first pattern is even, so that the count is exact where there is no trend.
+    even = np.full((1, shares.shape[1]), shares.shape[1] ** -0.5)
+    _, strengths, patterns = np.linalg.svd(shares - shares @ even.T @ even, full_matrices=False)
     left_over = np.sqrt(np.cumsum(strengths[::-1] ** 2)[::-1])
-    return patterns[left_over > _PATTERN_PRECISION * left_over[0]]
+    return np.vstack([even, patterns[left_over > _PATTERN_PRECISION * np.linalg.norm(shares)]])

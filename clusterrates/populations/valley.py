@@ -6,126 +6,120 @@ from dataclasses import replace
 import numpy as np
 
 from clusterrates.arrays import Array
-from clusterrates.axes import USUAL_AXES, Region
+from clusterrates.axes import USUAL_AXES, Region, reaches_beyond
 from clusterrates.errors import InputError
 from clusterrates.populations.base import RATE_UNIT, Population, Quantity, Theta
 from clusterrates.sampling.parameters import Parameter
 
 PIVOT_PERIOD = 10.0  # d
-_PIVOT_RADIUS = 2.0  # Earth radii
-# The valley's slope is that between these two periods (d), which lie evenly about the pivot in the logarithm.
-_SLOPE_PERIODS = (5.0, 20.0)
-_PEAKS = {
-    # The lowest, highest and starting radius (Earth radii), and the widest limits.
-    "super_earth": ((0.6, 1.8, 1.3), (0.3, 1.8)),
-    "sub_neptune": ((1.8, 3.5, 2.4), (1.8, 6.0)),
-}
-_DENSITY_UNIT = f"{RATE_UNIT} per ln period"
-_SEARCH_NODES = 41
+_POPULATIONS = ("super_earth", "sub_neptune")
+# All in ln r: the median and scatter of the prior on the valley's width; how far below the valley the small planets'
+# power law begins, and its rounding there; and the width of the cliff.
+_USUAL_WIDTH, _WIDTH_SCATTER = 0.12, 0.25
+_SMALL_FROM, _ROUNDING = 0.4, 0.1
+_CLIFF_WIDTH = 0.09
+_HALF_AT_ONE_WIDTH = 0.835
+# In Earth radii: where the giants' share is given, and what a domain must pass for their own slopes to be fitted.
+_GIANTS_PIVOT, _GIANTS_RESOLVED = 4.0, 6.0
+_DENSITY_UNIT = f"{RATE_UNIT} per ln period per ln radius"
 
 
 class SlopedValley(Population):
-    """Two log-normal peaks in radius, and a power law in radius for the planets that lie outside both.
+    """Two populations in radius, each with its own distribution in period, divided by a valley.
 
-    Each peak has its own distribution in period, which turns over at short periods, and its centre moves as a power of
-    the period. The other planets have the sub-Neptunes' distribution in period, times a power of their own. Each
-    NAME_rate is per unit ln period at 10 d, and `other_rate` is also per unit ln radius, at 2 Earth radii.
+    The valley lies at `valley_radius` × (P / 10 d)^`valley_slope`. There λ per unit ln r has its minimum, which is
+    1 − `valley_depth` of the two populations' geometric mean. On either side ln λ climbs to that population's height,
+    half of the way within `valley_width` in ln r.
 
-    The valley is the minimum of λ per unit ln radius between the peaks. It is reported as `valley_radius` at 10 d and
-    `valley_slope`, d ln r / d ln P, with `valley_depth`, which is 1 less the minimum over the lower peak.
+    A height is NAME_height at 10 d, per unit ln P and ln r. Per unit period it goes as
+    P^NAME_beta × (1 − exp(−(P / NAME_turnover)^NAME_gamma)).
+
+    Below two thirds of the valley's radius, λ per unit radius goes as r^`small_alpha`. At `cliff_radius` ×
+    (P / 10 d)^`cliff_slope` the sub-Neptunes give way to the giants, at `giant_share` of their height. A domain that
+    reaches far enough gives the giants further powers of radius and period, `giant_alpha` and `giant_beta`.
     """
+
+    # Its many parameters make each draw dear, and 2,500 of them give a median to 0.025σ.
+    share_of_samples = 0.25
 
     def __init__(self, domain: Region) -> None:
         if tuple(domain) != USUAL_AXES:
             raise InputError(f"The sloped valley needs the axes period and radius, got {' and '.join(domain)}.")
         super().__init__(domain)
-        parameters = []
-        for peak, (radii, widest) in _PEAKS.items():
+        parameters = [
+            Parameter("valley_radius", 1.2, 2.6, 1.8, "R_earth", widest=(0.6, 5)),
+            Parameter("valley_slope", -0.4, 0.4, -0.05, widest=(-1, 1)),
+            Parameter("valley_depth", 0, 1, 0.5),
+            Parameter("valley_width", 0.02, 0.7, _USUAL_WIDTH),
+        ]
+        for population in _POPULATIONS:
             parameters += [
-                Parameter(f"{peak}_rate", 0, 2, 0.08, _DENSITY_UNIT, widest=(0, 1e3)),
-                Parameter(f"{peak}_radius", *radii, "R_earth", widest=widest),
-                Parameter(f"{peak}_drift", -0.5, 0.5, -0.05),
-                Parameter(f"{peak}_width", 0.05, 0.8, 0.2),
-                Parameter(f"{peak}_beta", -4, 1, -1.0),
-                Parameter(f"{peak}_turnover", 1, 50, 8.0, "d"),
-                Parameter(f"{peak}_gamma", 0, 6, 2.0),
+                Parameter(f"{population}_height", 0, 3, 0.2, _DENSITY_UNIT, widest=(0, 1e3)),
+                Parameter(f"{population}_beta", -4, 1, -1.0),
+                Parameter(f"{population}_turnover", 1, 50, 7.0, "d"),
+                Parameter(f"{population}_gamma", 0, 6, 2.0),
             ]
         parameters += [
-            Parameter("other_rate", 0, 1, 0.02, f"{_DENSITY_UNIT} per ln radius", widest=(0, 1e3)),
-            Parameter("other_alpha", -5, 2, -2.0),
-            Parameter("other_beta", -3, 3, -0.3),
+            Parameter("small_alpha", -6, 12, 0.0),
+            Parameter("cliff_radius", 2, 6, 3.1, "R_earth"),
+            Parameter("cliff_slope", -0.4, 0.4, 0.0),
+            Parameter("giant_share", 0, 1, 0.08),
         ]
+        if self.domain["radius"][1] > _GIANTS_RESOLVED:
+            parameters += [Parameter("giant_alpha", -8, 3, -2.0), Parameter("giant_beta", -3, 3, -1.0)]
         self.parameters = tuple(parameters)
 
     def density(self, theta: Theta, period: Array, radius: Array) -> Array:
-        """The sum of the three."""
-        log_period = np.log(period / PIVOT_PERIOD)
-        log_radius = np.log(radius)
-        in_period = {peak: _period_factor(theta, peak, period) / period for peak in _PEAKS}
+        """d²f / (dP dr)."""
+        log_period, log_radius = np.log(period / PIVOT_PERIOD), np.log(radius)
+        below, above = (_log_height(theta, population, period) for population in _POPULATIONS)
+        log_valley = np.log(theta["valley_radius"]) + theta["valley_slope"] * log_period
+        from_valley = log_radius - log_valley
+        widths_away = from_valley * (_HALF_AT_ONE_WIDTH / theta["valley_width"])
+        # From 1 in the valley to 0 far from it, much as a Gaussian is.
+        squared = widths_away * widths_away
+        nearness = 1 / (1 + squared * (1 + squared * (0.5 + squared / 6)))
+        # From −1 far below the valley to 1 far above it. Like the nearness, it is level in the valley.
+        side = widths_away / np.sqrt(squared + 0.1) * (1 - nearness)
+        # 0 near the valley, and below that the distance in ln r past the super-Earths' peak.
+        past_peak = -_SMALL_FROM - from_valley
+        smallness = (past_peak + np.sqrt(past_peak * past_peak + _ROUNDING**2)) / 2
+        log_per_log = side * ((above - below) / 2) + (above + below) / 2 + nearness * np.log1p(-theta["valley_depth"])
+        log_per_log -= (theta["small_alpha"] + 1) * smallness
 
-        other_in_period = theta["other_rate"] * in_period["sub_neptune"] * np.exp(theta["other_beta"] * log_period)
-        per_log_radius = other_in_period * (radius / _PIVOT_RADIUS) ** (theta["other_alpha"] + 1)
-        for peak in _PEAKS:
-            centre = np.log(theta[f"{peak}_radius"]) + theta[f"{peak}_drift"] * log_period
-            width = theta[f"{peak}_width"]
-            height = theta[f"{peak}_rate"] * in_period[peak] / (np.sqrt(2 * np.pi) * width)
-            per_log_radius = per_log_radius + height * np.exp((log_radius - centre) ** 2 * (-0.5 / width**2))
-        return per_log_radius / radius
+        log_cliff = np.log(theta["cliff_radius"]) + theta["cliff_slope"] * log_period
+        # The odds of being beyond the cliff, as a product so that each axis has its own exponentials.
+        beyond = np.exp(log_radius / _CLIFF_WIDTH) * np.exp(-log_cliff / _CLIFF_WIDTH)
+        giants = theta["giant_share"]
+        if "giant_alpha" in theta:
+            in_period = giants * np.exp((theta["giant_beta"] + 1) * log_period)
+            giants = in_period * (radius / _GIANTS_PIVOT) ** (theta["giant_alpha"] + 1)
+        return np.exp(log_per_log) * (1 + giants * beyond) / ((1 + beyond) * (period * radius))
+
+    def log_prior(self, vectors: Array) -> Array:
+        """The valley's width is log-normal. Errors in radius leave a narrow, deep valley much like a wide one."""
+        width = self.named(vectors)["valley_width"]
+        return -0.5 * (np.log(width / _USUAL_WIDTH) / _WIDTH_SCATTER) ** 2 - np.log(width)
 
     def quantities(self, vectors: Array, boxes: Mapping[str, Region]) -> dict[str, Quantity]:
-        """The valley, and then the parameters and rates."""
-        radius, depth = self.valley(vectors, PIVOT_PERIOD)
-        shorter, longer = (self.valley(vectors, period)[0] for period in _SLOPE_PERIODS)
-        slope = np.log(longer / shorter) / np.log(_SLOPE_PERIODS[1] / _SLOPE_PERIODS[0])
-        at_pivot = {"period": (PIVOT_PERIOD, PIVOT_PERIOD)}
-        valley = {
-            "valley_radius": Quantity(radius, "R_earth", at_pivot),
-            "valley_slope": Quantity(slope, "", {"period": _SLOPE_PERIODS}),
-            "valley_depth": Quantity(depth, "", at_pivot),
-        }
-        headlines = {name: replace(quantity, is_headline=True) for name, quantity in valley.items()}
-        return headlines | super().quantities(vectors, boxes)
+        """The parameters and the rates, led by the valley's place."""
+        reported = super().quantities(vectors, boxes)
+        for name in reported.keys() & {"valley_radius", "valley_slope"}:
+            reported[name] = replace(reported[name], region={"period": (PIVOT_PERIOD,) * 2}, is_headline=True)
+        return reported
 
     def parameters_in(self, region: Region) -> set[str]:
-        """Only the peaks' places and widths. A limit on another parameter changes little where there are data."""
-        is_extrapolated = any(
-            low < self.domain[axis][0] or high > self.domain[axis][1]
-            for axis, (low, high) in region.items()
-            if axis in self.domain
-        )
+        """All, outside the domain. Inside it the data fix the rate, whatever a limit does to another parameter."""
         names = super().parameters_in(region)
-        return names if is_extrapolated else {name for name in names if name.endswith(("_radius", "_width", "_drift"))}
-
-    def valley(self, vectors: Array, period: float) -> tuple[Array, Array]:
-        """The valley's radius (Earth radii) and depth at a period (d), each of shape vectors.shape[:-1].
-
-        Where the peaks merge and leave no minimum, the depth is 0, and the radius is where the density is flattest.
-        """
-        theta = self.named(vectors, 1)
-        first, last = (
-            np.log(theta[f"{peak}_radius"]) + theta[f"{peak}_drift"] * np.log(period / PIVOT_PERIOD) for peak in _PEAKS
-        )
-        log_radius = first + (last - first) * np.linspace(0, 1, _SEARCH_NODES)
-        per_log = self.density(theta, np.asarray(period), np.exp(log_radius)) * np.exp(log_radius)
-        rise = np.diff(np.log(per_log))
-        between = (log_radius[..., 1:] + log_radius[..., :-1]) / 2
-        # The slope rises through zero at a minimum. Where it does not, take the place where it comes nearest.
-        before, after = rise[..., :-1], rise[..., 1:]
-        share = np.clip(before / (before - after), 0, 1)
-        remoteness = np.where(after > before, np.abs(before + share * (after - before)), np.inf)
-        best = np.where(np.isfinite(remoteness).any(axis=-1), remoteness.argmin(axis=-1), _SEARCH_NODES // 2)[..., None]
-        place = between[..., :-1] + share * np.diff(between)
-
-        highest_before = np.maximum.accumulate(per_log, axis=-1)
-        highest_after = np.maximum.accumulate(per_log[..., ::-1], axis=-1)[..., ::-1]
-        depth = 1 - (per_log / np.minimum(highest_before, highest_after)).min(axis=-1)
-        return np.exp(np.take_along_axis(place, best, -1)[..., 0]), depth
+        is_extrapolated = reaches_beyond({axis: region[axis] for axis in self.domain if axis in region}, self.domain)
+        return names if is_extrapolated else {name for name in names if name.endswith("_height")}
 
 
-def _period_factor(theta: Theta, peak: str, period: Array) -> Array:
-    """P^(beta + 1) (1 − exp(−(P / turnover)^gamma)), the distribution per unit ln P, scaled to 1 at 10 d."""
+def _log_height(theta: Theta, population: str, period: Array) -> Array:
+    """ln of a population's height, per unit ln P and ln r."""
 
     def turnover(at: Array | float) -> Array:
-        return -np.expm1(-((at / theta[f"{peak}_turnover"]) ** theta[f"{peak}_gamma"]))
+        return -np.expm1(-((at / theta[f"{population}_turnover"]) ** theta[f"{population}_gamma"]))
 
-    return (period / PIVOT_PERIOD) ** (theta[f"{peak}_beta"] + 1) * turnover(period) / turnover(PIVOT_PERIOD)
+    power_law = (theta[f"{population}_beta"] + 1) * np.log(period / PIVOT_PERIOD)
+    return power_law + np.log(theta[f"{population}_height"] * turnover(period) / turnover(PIVOT_PERIOD))

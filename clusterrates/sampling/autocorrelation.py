@@ -38,6 +38,8 @@ def time_in_short_chains(draws: Array) -> Array:
     Their mean square at long lags is twice the variance (the variogram; Gelman et al. 2013, section 11.5).
     """
     steps = draws.shape[1]
+    # Ranks, since quantiles are what is reported, and some quantities have long tails.
+    draws = draws.reshape(-1, draws.shape[2]).argsort(axis=0).argsort(axis=0).reshape(draws.shape)
     lags = np.unique(np.r_[1 : min(steps // 2, 12), np.geomspace(1, steps - 1, 30).round().astype(int)])
     variogram = np.array([((draws[:, lag:] - draws[:, :-lag]).astype(float) ** 2).mean(axis=(0, 1)) for lag in lags])
     is_long = lags >= steps // 3

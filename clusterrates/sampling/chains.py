@@ -18,6 +18,8 @@ _STORED_STEPS = 600  # a longer chain is thinned to about this many
 # A chain gets better proposals instead if it would have to grow more than threefold, or was extended thrice in vain.
 _GROWTH = 3
 _MOST_EXTENSIONS = 3
+# The whole burn-in of one ensemble that starts from rough draws of its posterior.
+_SETTLING_STEPS = 20
 
 
 class _Round(NamedTuple):
@@ -65,10 +67,16 @@ class _Walkers:
         def log_prob(vectors: Array) -> Array:
             return log_posterior(vectors.reshape(shape)).ravel()
 
-        vectors = _starting_ball(log_posterior, start, shape, rng).reshape(-1, len(start))
-        imagined_history = start + 0.05 * rng.standard_normal((10, *shape))
+        if start.ndim == 1:
+            history = start + 0.05 * rng.standard_normal((10, *shape))
+            vectors = _starting_ball(log_posterior, start, shape, rng).reshape(-1, shape[2])
+        else:
+            history = rng.choice(start, (max(10, len(start) // (shape[0] * shape[1])), *shape[:2]))
+            vectors = _starting_ball(log_posterior, start.mean(axis=0), shape, rng, history[0]).reshape(-1, shape[2])
         self.shape = shape
-        self.move = EnsemblesMove(imagined_history, rng)
+        self.move = EnsemblesMove(history, rng)
+        if start.ndim > 1:
+            self.move.adapt(history, _BURN_IN[-1].fresh_share, _BURN_IN[-1].components)
         self.state = emcee.State(vectors, log_prob=log_prob(vectors))
         self.sampler = emcee.EnsembleSampler(*vectors.shape, log_prob, moves=self.move, vectorize=True)
         self.steps_taken = 0
@@ -108,14 +116,18 @@ def sample_ensembles(
 ) -> Chains:
     """Sample independent posteriors from near `start` (parameters,), until each has these effective samples.
 
+    `start` may also hold rough draws (n, parameters) of a typical posterior, which shortens the burn-in.
     The caller picks coordinates in which the posterior is as near Gaussian as it can be made. Convergence is
     judged on `watched(chain)`, whose last axis has these `names`. The chain is at least `times_per_chain` mean
     autocorrelation times long. One that falls short after `max_steps` raises ConvergenceError, unless it has the
     effective samples that are `enough_at_limit`.
     """
-    sampler = _Walkers(log_posterior, start, (ensembles, walkers, len(start)), rng)
-    for length, fresh_share, components in _BURN_IN:
-        sampler.adapt(sampler.advance(length * (4 + len(start))), fresh_share, components)
+    sampler = _Walkers(log_posterior, start, (ensembles, walkers, start.shape[-1]), rng)
+    if start.ndim > 1 and ensembles == 1:
+        sampler.advance(_SETTLING_STEPS)
+    else:
+        for length, fresh_share, components in _BURN_IN[0 if start.ndim == 1 else -2 :]:
+            sampler.adapt(sampler.advance(length * (4 + start.shape[-1])), fresh_share, components)
 
     # The ensembles' times are alike, so their mean is held to the rule, and each alone to a looser one.
     times_for_each = max(times_per_chain / 2, effective_samples / walkers)
@@ -166,11 +178,15 @@ def _without_outliers(chain: Array) -> Array:
 
 
 def _starting_ball(
-    log_posterior: LogLikelihood, start: Array, shape: tuple[int, int, int], rng: np.random.Generator
+    log_posterior: LogLikelihood,
+    start: Array,
+    shape: tuple[int, int, int],
+    rng: np.random.Generator,
+    wanted: Array | None = None,
 ) -> Array:
-    """Walkers about `start`, drawn nearer until all are where the posterior is positive."""
-    position = np.empty(shape)
-    outside = np.ones(shape[:2], bool)
+    """Walkers at any `wanted` places, or else about `start`: drawn nearer until all are where the posterior is positive."""
+    position = np.empty(shape) if wanted is None else wanted.copy()
+    outside = np.ones(shape[:2], bool) if wanted is None else np.isinf(log_posterior(position))
     for width in 0.03 * 0.7 ** np.arange(40):
         position[outside] = start + width * rng.standard_normal((outside.sum(), shape[2]))
         outside = np.isinf(log_posterior(position))

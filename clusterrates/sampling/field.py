@@ -22,8 +22,6 @@ from clusterrates.arrays import Array
 # From fields (data sets, n) to log-likelihoods (data sets,) and their gradients (data sets, n).
 Likelihood = Callable[[Array], tuple[Array, Array]]
 
-# The surrogate keeps the directions in which the data know at least this much, as a share of the prior's precision.
-_LEAST_INFORMATION = 0.2
 _HIGHEST_RANK = 160
 _DIFFERENCE_STEP = 1e-5
 
@@ -36,7 +34,7 @@ class Root(NamedTuple):
     scales: Array
 
     def times(self, z: Array) -> Array:
-        """L z, for z of shape (h or any, n)."""
+        """L z, for z of shape (h, n). The root of one h serves any number of rows."""
         return self._applied(self.rows, self.columns.mT, z)
 
     def transposed_times(self, x: Array) -> Array:
@@ -47,18 +45,12 @@ class Root(NamedTuple):
         """K x."""
         return self.times(self.transposed_times(x))
 
-    def one(self, index: int) -> "Root":
-        """The root of one h, which then serves any number of vectors."""
-        return Root(self.rows[[index]], self.columns[[index]], self.scales)
-
     def _applied(self, left: Array, right: Array, vectors: Array) -> Array:
         rows, columns = left.shape[-1], right.shape[-1]
         grids = vectors[:, : rows * columns].reshape(-1, rows, columns)
         # For one h, the first product is a single large one.
         across = (grids.reshape(-1, columns) @ right[0]).reshape(grids.shape) if len(right) == 1 else grids @ right
-        grids = (left @ across).reshape(-1, rows * columns)
-        rest = np.broadcast_to(vectors[:, rows * columns :] * self.scales, (len(grids), len(self.scales)))
-        return np.hstack([grids, rest])
+        return np.hstack([(left @ across).reshape(-1, rows * columns), vectors[:, rows * columns :] * self.scales])
 
 
 class Surrogate(NamedTuple):
@@ -69,10 +61,13 @@ class Surrogate(NamedTuple):
     anchor: Array
 
     @classmethod
-    def fitted(cls, likelihood: Likelihood, root: Root, anchor: Array, centre: Array, rng: np.random.Generator) -> Self:
+    def fitted(
+        cls, likelihood: Likelihood, root: Root, anchor: Array, centre: Array, least: float, rng: np.random.Generator
+    ) -> Self:
         """The surrogate with one data set's curvature at `anchor`, whose posterior under `root` peaks at `centre`.
 
-        Its directions are the leading eigenvectors of Lᵀ H L, found by subspace iteration (Halko et al. 2011).
+        Its directions are the leading eigenvectors of Lᵀ H L, found by subspace iteration (Halko et al. 2011). An
+        eigenvalue is the data's precision over the prior's, and those under `least` are left out.
         """
         _, gradient = likelihood(anchor[None])
 
@@ -85,7 +80,7 @@ class Surrogate(NamedTuple):
         curved = curvature_times(basis)
         projected = root.times(basis) @ curved.T
         information, rotation = np.linalg.eigh((projected + projected.T) / 2)
-        kept = np.flatnonzero(information > _LEAST_INFORMATION)[-_HIGHEST_RANK:]
+        kept = np.flatnonzero(information > least)[-_HIGHEST_RANK:]
         matrix = (rotation[:, kept] / np.sqrt(information[kept])).T @ curved
         return cls(matrix, matrix @ centre, anchor)
 
@@ -107,11 +102,17 @@ class Given:
         from scipy.linalg import lapack
 
         rank = len(surrogate.matrix)
+        cells = root.rows.shape[1] * root.columns.shape[1]
+        by_row = np.ascontiguousarray(surrogate.matrix[:, :cells].T).reshape(root.rows.shape[1], -1)
+        rest = surrogate.matrix[:, cells:] * root.scales
+        of_the_rest = np.eye(rank) + rest @ rest.T
         inverse = np.empty((len(root.rows), rank, rank))
         log_determinant = np.zeros(len(inverse))
         for index in range(len(inverse) if rank else 0):
-            whitened = root.one(index).transposed_times(surrogate.matrix)
-            cholesky = np.linalg.cholesky(whitened @ whitened.T + np.eye(rank))
+            # Lᵀ Aᵀ, by two matrix products.
+            down = (root.rows[index].T @ by_row).reshape(len(by_row), -1, rank)
+            whitened = (root.columns[index].T @ down).reshape(cells, rank)
+            cholesky = np.linalg.cholesky(whitened.T @ whitened + of_the_rest)
             inverse_root, _ = lapack.dtrtri(cholesky.T, lower=False)
             inverse[index] = inverse_root @ inverse_root.T
             log_determinant[index] = 2 * np.log(cholesky.diagonal()).sum()

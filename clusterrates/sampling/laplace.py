@@ -8,16 +8,15 @@ from clusterrates.sampling.parameters import LogLikelihood
 # In logits, a flat prior alone has about this standard deviation.
 _WIDEST = 1.8
 _FIRST_STEP = 1e-3
-_ROUNDS = 4
 
 
-def gaussian_axes(log_density: LogLikelihood, peak: Array) -> Array:
+def gaussian_axes(log_density: LogLikelihood, peak: Array, rounds: int = 3) -> Array:
     """The principal axes (parameters, parameters) of the Gaussian at one data set's peak, each a row one σ long.
 
     The curvature is measured over steps of a σ, found by turns, so that a kink in the density does no harm.
     """
     axes = _FIRST_STEP * np.eye(len(peak))
-    for _ in range(_ROUNDS):
+    for _ in range(rounds):
         curvature = _curvature(log_density, peak, axes)
         inverse = np.linalg.inv(axes)
         precisions, directions = np.linalg.eigh(inverse @ curvature @ inverse.T)

@@ -1,28 +1,33 @@
 """A mixture of Student-t distributions, fitted to a cloud of points, as a proposal for curved posteriors."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from clusterrates.arrays import Array
 
-_BROAD_SHARE = 0.08
-_BROAD_SCALE = 1.6
 _POINTS_A_DIMENSION = 500
 _ITERATIONS = 20
 
 
+class Tails(NamedTuple):
+    """They must outlast the posterior's: the `degrees` of freedom, and the share and scale of one broad component."""
+
+    degrees: float = 6
+    broad_share: float = 0.08
+    broad_scale: float = 1.6
+
+
 class Mixture:
-    """Fitted to points (count, dimensions) of mean zero and unit covariance. One broad component covers them all.
+    """Fitted to points (count, dimensions) of mean zero and unit covariance. One broad component covers them all."""
 
-    With few `degrees` of freedom its tails are heavy. They must outlast the posterior's.
-    """
-
-    def __init__(self, points: Array, components: int, rng: np.random.Generator, degrees: float = 6) -> None:
-        self.degrees = degrees
+    def __init__(self, points: Array, components: int, tails: Tails, rng: np.random.Generator) -> None:
+        self.degrees = tails.degrees
         dimensions = points.shape[1]
         share, mean, covariance = _expectation_maximisation(points, components, rng)
-        self.share = np.append((1 - _BROAD_SHARE) * share, _BROAD_SHARE)
+        self.share = np.append((1 - tails.broad_share) * share, tails.broad_share)
         self.mean = np.vstack([mean, np.zeros(dimensions)])
-        broad_covariance = _BROAD_SCALE**2 * np.eye(dimensions)
+        broad_covariance = tails.broad_scale**2 * np.eye(dimensions)
         self.colour = np.linalg.cholesky(np.concatenate([covariance, broad_covariance[None]])).mT
         self.whiten = np.linalg.inv(self.colour)
         self.height = self.share * np.linalg.det(self.whiten)

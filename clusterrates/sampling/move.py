@@ -6,7 +6,7 @@ import emcee
 import numpy as np
 
 from clusterrates.arrays import Array
-from clusterrates.sampling.mixture import Mixture
+from clusterrates.sampling.mixture import Mixture, Tails
 
 _FIRST_FRESH_SHARE = 0.3
 _LEAST_SHARE = 0.1  # of the steps, for the kind of proposal that does worse
@@ -35,7 +35,9 @@ class _Proposal:
         self.colour = np.linalg.cholesky(covariance + ridge).mT
         self.whiten = np.linalg.inv(self.colour)
         affordable = max(1, _COMPONENTS_TIMES_DIMENSIONS // dimensions)
-        self.mixture = Mixture((offsets @ self.whiten).reshape(-1, dimensions), min(components, affordable), rng)
+        self.mixture = Mixture(
+            (offsets @ self.whiten).reshape(-1, dimensions), min(components, affordable), Tails(), rng
+        )
 
     def draw(self, current: Array, rng: np.random.Generator) -> tuple[Array, Array, Array]:
         """For positions (ensembles, walkers, parameters): new ones, a small random shift for each, and the log of the

@@ -40,7 +40,9 @@ class Prior:
 
     def __init__(self, parameters: Sequence[Parameter]) -> None:
         self.names = [parameter.name for parameter in parameters]
-        self.low, self.high, self.start = np.array([(p.low, p.high, p.start) for p in parameters], float).reshape(-1, 3).T
+        self.low, self.high, self.start = (
+            np.array([(p.low, p.high, p.start) for p in parameters], float).reshape(-1, 3).T
+        )
 
     def contains(self, theta: Array) -> Array:
         """Whether each vector (..., parameters) lies inside the box."""
@@ -52,7 +54,7 @@ class Prior:
 
     def from_logit(self, logit: Array) -> Array:
         """The inverse of `to_logit`."""
-        return self.low + (self.high - self.low) / (1 + np.exp(-logit))
+        return self.low + (self.high - self.low) / (1 + np.exp(np.minimum(-logit, 700)))
 
     def in_logits(self, log_likelihood: LogLikelihood, *, jacobian: bool = True) -> LogLikelihood:
         """The log-posterior density of the logits or, without the Jacobian, the log-likelihood."""

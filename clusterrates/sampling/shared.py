@@ -1,8 +1,8 @@
 """Draws of many similar posteriors from one pool of points, by importance resampling (Rubin 1987).
 
 Resamples of a catalog differ in a few candidates, so their posteriors overlap. A point's density is then computed once,
-and weighted for every one of them by a matrix product. The points come from a mixture that is first fitted to an MCMC
-chain, and then to its own weighted draws (population Monte Carlo; Cappé et al. 2008).
+and weighted for every one of them by a matrix product. The points come from a mixture that is fitted again and
+again to its own weighted draws (Cornuet et al. 2012).
 """
 
 from math import ceil
@@ -11,67 +11,60 @@ import numpy as np
 
 from clusterrates.arrays import Array
 from clusterrates.progress import advance
-from clusterrates.sampling.mixture import Mixture
 from clusterrates.sampling.parameters import LogLikelihood
+from clusterrates.sampling.proposal import Proposal
 
 _POINTS_AT_ONCE = 500
-_TUNING_POINTS_A_DIMENSION = 600
-_TUNING_ROUNDS = 4
+_TUNING_POINTS_A_DIMENSION = 300
+_FEWEST_TUNING_POINTS = 1500
+# A mixture is fitted with this share of the points held to one weight, so that a few heavy ones cannot narrow it.
+_HEAVIEST = 0.005
+# Weights are truncated (Ionides 2008), but may lose no more than this share of a posterior by it.
+_MOST_TRUNCATED = 0.015
 # Efficiency is the effective share of the points. Tuning ends at the first of these; below the second, MCMC is quicker.
-_GOOD_EFFICIENCY = 0.6
+_GOOD_EFFICIENCY = 0.55
 _LEAST_EFFICIENCY = 0.015
 # Each posterior's own effective points. With fewer, its weights would be too rough to normalise.
 _FEWEST_EFFECTIVE_EACH = 100
-_MOST_COMPONENTS = 6
-
-
-class Proposal:
-    """A mixture that is fitted to points (count, dimensions) of any scale."""
-
-    def __init__(self, points: Array, rng: np.random.Generator) -> None:
-        dimensions = points.shape[1]
-        self.centre = points.mean(axis=0)
-        covariance = np.atleast_2d(np.cov(points.T))
-        self.colour = np.linalg.cholesky(covariance + np.diag(1e-9 * covariance.diagonal() + 1e-20)).T
-        self.whiten = np.linalg.inv(self.colour)
-        standard = (points - self.centre) @ self.whiten
-        # Each component takes a mean and a covariance from the points, and heavy tails cost more in many dimensions.
-        components = int(np.clip(len(np.unique(points[:, 0])) // (2 * dimensions**2 + 100), 1, _MOST_COMPONENTS))
-        self.mixture = Mixture(standard, components, rng, degrees=5 + dimensions)
-
-    def draw(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
-        """Points (count, dimensions), and their log-density up to a constant."""
-        standard, _ = self.mixture.draw(count, rng)
-        return self.centre + standard @ self.colour, self.mixture.log_density(standard)
-
-    def log_density(self, points: Array) -> Array:
-        """The same log-density at any points."""
-        return self.mixture.log_density((points - self.centre) @ self.whiten)
 
 
 class _Pool:
-    """Points from a proposal, with a weight under each of the posteriors."""
+    """Points from one proposal after another, with a weight under each of the posteriors.
 
-    def __init__(self, log_posterior: LogLikelihood, proposal: Proposal, rng: np.random.Generator) -> None:
+    Every point is weighted as a draw of all the proposals together. One that an early proposal reached only by luck
+    then loses its great weight once a later one covers its place.
+    """
+
+    def __init__(self, log_posterior: LogLikelihood, dimensions: int, rng: np.random.Generator) -> None:
         self.log_posterior = log_posterior
-        self.proposal = proposal
         self.rng = rng
-        self._points: list[Array] = []
-        self._log_weights: list[Array] = []
+        self.points = np.empty((0, dimensions))
+        self._log_posteriors: list[Array] = []
+        # Each proposal with the logarithm of its number of points, and the log-density of them all at each point.
+        self._proposals: list[tuple[Proposal, float]] = []
+        self._log_density = np.empty(0)
 
-    def grow(self, count: int) -> None:
-        """Add about so many points. `weights` (posteriors, points) then sum to 1 for each posterior."""
-        for _ in range(ceil(count / _POINTS_AT_ONCE)):
-            points, log_density = self.proposal.draw(_POINTS_AT_ONCE, self.rng)
-            self._points.append(points)
-            self._log_weights.append(self.log_posterior(points[None]) - log_density)
-            advance(doing=f"{len(self._points) * _POINTS_AT_ONCE:,} draws")
-        self.points = np.concatenate(self._points)
-        weights = np.hstack(self._log_weights)
+    def grow(self, proposal: Proposal, count: int) -> None:
+        """Add so many points. `weights` (posteriors, points) then sum to 1 for each posterior."""
+        added = proposal.draw(count, self.rng)
+        for some in np.array_split(added, ceil(count / _POINTS_AT_ONCE)):
+            self._log_posteriors.append(self.log_posterior(some[None]))
+            advance(doing=f"about {len(self._log_posteriors) * _POINTS_AT_ONCE:,} draws")
+        self._proposals.append((proposal, np.log(count)))
+        of_earlier = np.logaddexp(self._log_density, np.log(count) + proposal.log_density(self.points))
+        of_added = np.logaddexp.reduce([own.log_density(added) + share for own, share in self._proposals])
+        self._log_density = np.concatenate([of_earlier, of_added])
+        self.points = np.vstack([self.points, added])
+
+        weights = np.hstack(self._log_posteriors) - self._log_density
         with np.errstate(invalid="ignore"):
             weights -= weights.max(axis=1, keepdims=True)
         np.exp(weights, out=weights)
-        self.weights = weights / weights.sum(axis=1, keepdims=True)
+        weights /= weights.sum(axis=1, keepdims=True)
+        np.minimum(weights, len(self.points) ** -0.5, out=weights)
+        kept = weights.sum(axis=1, keepdims=True)
+        self.truncated = 1 - kept.mean()
+        self.weights = weights / kept
 
     @property
     def effective(self) -> float:
@@ -83,14 +76,15 @@ class _Pool:
         """The same for the one posterior that is served worst."""
         return float(np.nan_to_num(1 / np.einsum("pn,pn->p", self.weights, self.weights).max()))
 
-    def chosen(self, count: int) -> Array:
-        """The positions of so many draws of the mixture, with as few repeats as the weights allow, in random order."""
-        places = (np.arange(count) + self.rng.random()) / count
-        return self.rng.permutation(_at_quantiles(self.weights.mean(axis=0), places))
+    def rough_draws(self) -> Array:
+        """Points (n, dimensions) that are distributed nearly as the mixture of the posteriors, with few repeats."""
+        weights = self.weights.mean(axis=0)
+        weights = np.minimum(weights, np.quantile(weights[weights > 0], 1 - _HEAVIEST))
+        return self.points[_chosen(weights, ceil(1.5 * weights.sum() ** 2 / (weights @ weights)), self.rng)]
 
     def by_posterior(self, each: int) -> Array:
         """Draws (posteriors, each, dimensions): those of the mixture, dealt out by the chance that they came from each."""
-        chosen = self.chosen(len(self.weights) * each)
+        chosen = _chosen(self.weights.mean(axis=0), len(self.weights) * each, self.rng)
         running = self.weights[:, chosen].cumsum(axis=0)
         owner = (running < self.rng.random(len(chosen)) * running[-1]).sum(axis=0)
         draws = []
@@ -101,46 +95,50 @@ class _Pool:
         return np.array(draws)
 
 
-def tuned_proposal(log_posterior: LogLikelihood, chain: Array, rng: np.random.Generator) -> Proposal | None:
-    """A proposal for all the posteriors, from draws (n, dimensions) of a typical one. None if no good one is found.
+def improved_draws(
+    log_posterior: LogLikelihood, draws: Array, rounds: int, effective_samples: float, rng: np.random.Generator
+) -> tuple[Array, float]:
+    """Rough draws (n, dimensions) of the mixture of the posteriors, from rougher ones, and their pool's efficiency.
 
-    `log_posterior` takes points (1, n, dimensions), and gives (posteriors, n).
+    `log_posterior` takes points (1, n, dimensions), and gives (posteriors, n). The rounds end early once a pool that
+    is worth `effective_samples` would cost little more than they do.
     """
-    count = _TUNING_POINTS_A_DIMENSION * chain.shape[1]
-    proposal = Proposal(chain, rng)
-    best, best_efficiency = None, _LEAST_EFFICIENCY
-    for _ in range(_TUNING_ROUNDS):
-        pool = _Pool(log_posterior, proposal, rng)
-        pool.grow(count)
-        efficiency = pool.effective / len(pool.points)
-        if efficiency > best_efficiency:
-            best, best_efficiency = proposal, efficiency
-        if efficiency > _GOOD_EFFICIENCY or efficiency == 0:
+    pool = _Pool(log_posterior, draws.shape[1], rng)
+    count = max(_FEWEST_TUNING_POINTS, _TUNING_POINTS_A_DIMENSION * draws.shape[1])
+    for _ in range(rounds):
+        pool.grow(Proposal(draws, rng), count)
+        if pool.effective == 0:
             break
-        # Earlier draws stay, so that a few heavy points cannot narrow the next mixture.
-        chain = np.vstack([chain, pool.points[pool.chosen(ceil(2 * pool.effective))]])
-        proposal = Proposal(chain, rng)
-    return best
+        draws = pool.rough_draws()
+        if pool.effective > min(_GOOD_EFFICIENCY * len(pool.points), effective_samples / 2):
+            break
+    return draws, pool.effective / len(pool.points)
 
 
 def sample_shared(
-    log_posterior: LogLikelihood, proposal: Proposal, each: int, effective_samples: float, rng: np.random.Generator
+    log_posterior: LogLikelihood, rough: Array, each: int, effective_samples: float, rng: np.random.Generator
 ) -> Array | None:
-    """Draws (posteriors, each, dimensions) that together are worth `effective_samples`. None if that costs too much."""
-    pool = _Pool(log_posterior, proposal, rng)
-    most_points = max(effective_samples, 10 * _FEWEST_EFFECTIVE_EACH) / _LEAST_EFFICIENCY
-    more = 1.5 * effective_samples
+    """Draws (posteriors, each, dimensions) that together are worth `effective_samples`. None if that costs too much.
+
+    `rough` draws (n, dimensions) show where they lie.
+    """
+    pool = _Pool(log_posterior, rough.shape[1], rng)
+    most_points = max(effective_samples, 20 * _FEWEST_EFFECTIVE_EACH) / _LEAST_EFFICIENCY
+    more = max(1.6 * effective_samples, _TUNING_POINTS_A_DIMENSION * rough.shape[1])
     while True:
-        pool.grow(ceil(more))
+        pool.grow(Proposal(rough, rng), ceil(more))
         reached = min(pool.fewest_effective / _FEWEST_EFFECTIVE_EACH, pool.effective / effective_samples)
+        if pool.truncated > _MOST_TRUNCATED:
+            reached = min(reached, 0.8)
         if reached >= 1:
             draws = pool.by_posterior(each)
             reached = min(distinct_samples(values) for values in np.moveaxis(draws, -1, 0)) / effective_samples
             if reached >= 1:
                 return draws
-        if len(pool.points) > 2 * reached * most_points or len(pool.points) > most_points:
+        if len(pool.points) > min(1, 5 * reached) * most_points:
             return None
-        more = len(pool.points) * min(1.15 / reached - 1, 3)
+        rough = pool.rough_draws()
+        more = len(pool.points) * min(1.1 / reached - 1, 1)
 
 
 def distinct_samples(values: Array) -> float:
@@ -149,6 +147,11 @@ def distinct_samples(values: Array) -> float:
     centred_rank = repeats.cumsum() - repeats / 2 - values.size / 2
     spread = repeats * centred_rank**2
     return float(values.size * spread.sum() / (repeats @ spread)) if len(repeats) > 1 else 1.0
+
+
+def _chosen(weights: Array, count: int, rng: np.random.Generator) -> Array:
+    """The positions of so many weighted draws, with as few repeats as the weights allow, in random order."""
+    return rng.permutation(_at_quantiles(weights, (np.arange(count) + rng.random()) / count))
 
 
 def _at_quantiles(weights: Array, places: Array) -> Array:

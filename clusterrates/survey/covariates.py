@@ -30,7 +30,11 @@ def check_covariate(stars: pd.DataFrame | None, candidates: pd.DataFrame, column
     if is_host.all() or not is_host.any():
         return
     sources = {"a value": values.notna().map({True: "is known", False: "is blank"})}
-    sources |= {own: f"{own} is " + stars[own].astype(object).fillna("").astype(str).map(repr) for own in source_names(name) if own in stars}
+    sources |= {
+        own: f"{own} is " + stars[own].astype(object).fillna("").astype(str).map(repr)
+        for own in source_names(name)
+        if own in stars
+    }
     findings = [_source_difference(source, is_host) for source in sources.values()]
     if pd.api.types.is_numeric_dtype(values):
         errors = [stars[own] for own in error_names(name) if own in stars]

@@ -87,14 +87,18 @@ def host_name(column: str) -> str:
     return STAR + column.removeprefix(STAR)
 
 
-def with_hosts_columns(candidates: pd.DataFrame, stars: pd.DataFrame | None, needed: Sequence[str] = ()) -> pd.DataFrame:
+def with_hosts_columns(
+    candidates: pd.DataFrame, stars: pd.DataFrame | None, needed: Sequence[str] = ()
+) -> pd.DataFrame:
     """The candidates with their hosts' properties and any `needed` columns, each under its `host_name`."""
     if needed and len(candidates) and "star_id" not in candidates:
         raise InputError("The model depends on the stars, and the candidates have no column star_id. Add it.")
     if stars is None or (len(candidates) and "star_id" not in candidates):
         return candidates
     columns = [*(str(name) for name in stars if name not in _OF_THE_SEARCH), *needed]
-    hosts = pd.DataFrame({host_name(name): stellar_column(stars, name).array for name in columns}, ids_as_text(stars["star_id"]))
+    hosts = pd.DataFrame(
+        {host_name(name): stellar_column(stars, name).array for name in columns}, ids_as_text(stars["star_id"])
+    )
     own = hosts.reindex(ids_as_text(candidates["star_id"]) if len(candidates) else []).set_axis(candidates.index)
     return candidates.assign(**dict(own.items()))
 
