@@ -21,7 +21,8 @@ from clusterrates.arrays import Array
 from clusterrates.completeness.grid import Grid
 from clusterrates.inference.likelihood import log_likelihood
 from clusterrates.inference.observations import observe
-from clusterrates.inference.poisson import RESAMPLES_A_BATCH, WALKERS
+from clusterrates.inference.poisson import WALKERS
+from clusterrates.inference.resampling import RESAMPLES_A_BATCH
 from clusterrates.loading.run_inputs import read_inputs
 from clusterrates.loading.searched import Searched
 from clusterrates.loading.surveys import SurveySteps

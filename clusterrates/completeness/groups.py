@@ -1,7 +1,7 @@
 """Groups of stars that are alike in some columns, so that one value of a model serves every star of a group."""
 
 import heapq
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,10 +17,15 @@ _LEFT_OVER = 0.012
 
 
 class Groups(NamedTuple):
-    """Each star's `group`, from 0, and by column each group's mean value."""
+    """Each star's `group`, from 0, and by column each group's mean value.
+
+    Each group fills a box of the columns that no other overlaps. `boxes` has by column their lowest, mean and highest
+    values, as plain lists.
+    """
 
     group: Array
     values: dict[str, Array]
+    boxes: dict[str, list[list[float]]]
 
     @property
     def members(self) -> Array:
@@ -84,4 +89,14 @@ def group_stars(values: pd.DataFrame, most: int) -> Groups:
     group = np.empty(len(values), int)
     for number, (_, _, rows, _) in enumerate(groups):
         group[rows] = number
-    return Groups(group, {str(column): own.to_numpy() for column, own in values.groupby(group).mean().items()})
+    boxes = {str(column): own.groupby(group).agg(["min", "mean", "max"]).to_numpy().T for column, own in values.items()}
+    means = {column: own[1] for column, own in boxes.items()}
+    return Groups(group, means, {column: own.tolist() for column, own in boxes.items()})
+
+
+def group_means(boxes: Mapping[str, list[list[float]]], stars: Mapping[str, Array], column: str) -> Array:
+    """For some of the grouped stars, given their values: the mean of a column in each one's group."""
+    is_inside = True
+    for name, (lowest, _, highest) in boxes.items():
+        is_inside = is_inside & (stars[name][:, None] >= lowest) & (stars[name][:, None] <= highest)
+    return np.take(boxes[column][1], np.argmax(is_inside, axis=1))

@@ -100,7 +100,8 @@ def in_groups(stars: pd.DataFrame | None, ids: pd.Index, columns: Sequence[str])
     values = stellar_values(stars, columns)
     assert stars is not None
     values = values.set_axis(ids_as_text(stars["star_id"])).loc[ids].reset_index(drop=True)
-    return group_stars(values, _MOST_GROUPS), {"stellar_ranges": stellar_ranges(values)}
+    groups = group_stars(values, _MOST_GROUPS)
+    return groups, {"stellar_ranges": stellar_ranges(values), "group_boxes": groups.boxes}
 
 
 def axis_coordinates(nodes: Points) -> dict[str, tuple]:

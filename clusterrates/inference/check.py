@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -69,20 +69,33 @@ class Check(Summarized):
     def verdict(self) -> str:
         """One or two sentences, in ASCII."""
         if self.passed:
-            return f"The model passes its check ({_stated(self.p_value)})."
+            return f"The model passes its check ({stated(self.p_value)})."
         failed = [test for test, p_value in self.p_values.items() if p_value <= LEAST_P_VALUE]
-        observed, expected = self.worst_counts
-        box = {axis: (float(f"{low:.3g}"), float(f"{high:.3g}")) for axis, (low, high) in self.worst_box.items()}
+        column = min(self.p_values, key=self.p_values.__getitem__)
+        if column in self.stellar:
+            bins = self.stellar[column]
+            worst = (np.abs(bins.observed - bins.expected) / np.sqrt(bins.expected + 1)).argmax()
+            place = f"for stars with {column} near {bins.values[worst]:.4g}"
+            observed, expected = bins.observed[worst], bins.expected[worst]
+        else:
+            box = {axis: (float(f"{low:.3g}"), float(f"{high:.3g}")) for axis, (low, high) in self.worst_box.items()}
+            place = f"at {describe(box)}"
+            observed, expected = self.worst_counts
         return (
-            f"The model does not fit ({_stated(self.p_value)}; it fails in {', '.join(failed)}). It is furthest off at "
-            f"{describe(box)}, where it expects {expected:,.1f} candidates and {observed:,.1f} are observed."
+            f"The model does not fit ({stated(self.p_value)}; it fails in {', '.join(failed)}). It is furthest off "
+            f"{place}, where it expects {expected:,.1f} candidates and {observed:,.1f} are observed."
         )
 
     @property
+    def tests(self) -> list[dict[str, Any]]:
+        """For all the tests together and for each: the `test`, its `p_value` and whether it `passed`."""
+        p_values = {"all": self.p_value, **self.p_values}
+        return [{"test": test, "p_value": own, "passed": own > LEAST_P_VALUE} for test, own in p_values.items()]
+
+    @property
     def table(self) -> pd.DataFrame:
-        """A row for all the tests together and for each, with its `p_value` and whether it `passed`."""
-        p_values = pd.Series({"all": self.p_value, **self.p_values}).rename_axis("test")
-        return pd.DataFrame({"p_value": p_values, "passed": p_values > LEAST_P_VALUE})
+        """The tests as a table."""
+        return pd.DataFrame(self.tests).set_index("test")
 
     def summary(self) -> tuple[str, pd.DataFrame]:
         """The verdict, and the tests."""
@@ -110,5 +123,6 @@ class Check(Summarized):
         return cls(**parts)
 
 
-def _stated(p_value: float) -> str:
+def stated(p_value: float) -> str:
+    """A p-value as text."""
     return f"p < {_RESOLVED:g}" if p_value < _RESOLVED else f"p = {p_value:.2g}"

@@ -20,6 +20,7 @@ _NEAREST = 6
 # by so much over the posterior moves no parameter by more than as many σ.
 _TOLERANCE = 0.02
 _TOLERANCE_OF_FALL = 0.003
+_SLACK = 3
 _PROBES = 9
 # More nodes than this share of the grid's would save nothing.
 _WORTH_WHILE = 0.85
@@ -66,7 +67,8 @@ def fewest_nodes(model: Population, observed: Observations, vectors: Array, leas
         miss = (at_probes(counts) - exact)[is_possible]
         return float(np.nan_to_num(np.sqrt(np.mean(((miss - np.median(miss)) / allowed) ** 2)), nan=np.inf))
 
-    if least and error(least) <= 1:
+    # Nodes that were chosen with room to spare are not given up lightly.
+    if least and error(least) <= _SLACK:
         return least
     axes = list(model.domain)
     # Beside an axis with errors, an interpolated one is far quicker than an exact one, whatever its number of nodes.
@@ -87,7 +89,7 @@ def fewest_nodes(model: Population, observed: Observations, vectors: Array, leas
 
 
 def _spread(fine: Array, count: int, blur: Array | None) -> Array:
-    """So many nodes over the fine ones' range: even in the logarithm, but sparser where the errors' tails alone reach."""
+    """Nodes over the fine ones' range: even in the logarithm, but sparser where only the errors' tails reach."""
     if blur is None:
         return np.geomspace(fine[0], fine[-1], count)
     log_fine = np.log(fine)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from clusterrates.errors import InputError
 from clusterrates.inference.fit import Fit
-from clusterrates.inference.leave_one_out import TERMS, ranking
+from clusterrates.inference.ranking import TERMS, ranking
 
 
 def compare(*fits: Fit | Mapping[str, Fit], **named: Fit) -> pd.DataFrame:

@@ -47,6 +47,8 @@ class FieldPosterior:
         self.summed_features = self.summed_features + np.outer(np.maximum(0, 1 - weights.sum(axis=1)), self.is_mean)
 
         self.typical_features = np.average(self.group_features, axis=0, weights=self.completeness.sum(axis=(0, 1)))
+        self.origin: Array
+        self.scales: Array
         self.origin, self.scales = (like.origin, like.scales) if like else self._linear_frame(weights)
 
     def likelihood(self, latent: Array) -> tuple[Array, Array]:
@@ -72,7 +74,8 @@ class FieldPosterior:
 
     def root(self, logits: Array) -> Root:
         """The root of the prior's covariance at hyperparameters (n, hyperparameters)."""
-        return Root(*self.map.covariance_roots(self._named(logits)), self.scales)
+        rows, columns = self.map.covariance_roots(self._named(logits))
+        return Root(rows, columns, self.scales)
 
     def log_hyperprior(self, logits: Array) -> Array:
         """The log-density (n,) of the hyperparameters' logits."""

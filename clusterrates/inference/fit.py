@@ -96,6 +96,14 @@ class Fit(Summarized):
         attrs = {"units": f"{RATE_UNIT} per ln {axis}"}
         return xr.DataArray((per_unit * x).reshape(-1, len(x)), coords, ("draw", axis), "distribution", attrs)
 
+    def rates_along(self, column: str, values: Array) -> xr.DataArray:
+        """Draws (draw, column) of the planets per star in the domain, at each of these values of a stellar column."""
+        star = self._star({column: 0.0})
+        rates = self.model.integrals_along(vectors_of(self.posterior), self.domain, star, column, np.asarray(values))
+        return xr.DataArray(
+            rates.reshape(-1, len(values)), {column: values}, ("draw", column), "rate", {"units": RATE_UNIT}
+        )
+
     def thinned(self, draws: int) -> "Fit":
         """The fit with about so many of its draws, taken evenly from every chain. It answers many questions faster."""
         each = np.unique(

@@ -14,8 +14,8 @@ from clusterrates.axes import Points, Region, describe, in_region
 from clusterrates.completeness.grid import domain_grid
 from clusterrates.display import Summarized
 from clusterrates.errors import InputError
+from clusterrates.inference.figures.forecast import plot_forecast
 from clusterrates.inference.observations import refined
-from clusterrates.inference.plots import plot_forecast
 from clusterrates.inference.resolution import needed_refinement
 from clusterrates.inference.summaries import LEVELS
 from clusterrates.populations.base import Population
@@ -106,7 +106,7 @@ class Forecast(Summarized):
         }
         if self.count.attrs["is_upper_limit"]:
             facts = {"Planets found (95% upper limit)": f"{levels['upper_limit']:,.0f}"}
-        notes = {"extrapolated": "extrapolated", "at_prior_limit": "depends on a prior's limit"}
+        notes = {"extrapolated": "extrapolated", "at_prior_limit": "depends on the prior"}
         if marked := [note for mark, note in notes.items() if self.count.attrs[mark]]:
             facts["Note"] = "; ".join(marked)
         return f"Forecast at {describe(self.domain)}", pd.DataFrame({"": facts})

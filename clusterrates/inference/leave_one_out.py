@@ -9,21 +9,17 @@ is had by weighting the draws by 1 / λ(xᵢ), with the weights truncated (Ionid
 """
 
 import hashlib
-from collections.abc import Mapping
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from clusterrates.arrays import Array
-from clusterrates.errors import InputError
 from clusterrates.inference.coarse import coarsened
 from clusterrates.inference.observations import observe
 from clusterrates.inference.setup import FitSetup
 from clusterrates.populations.base import Population
 from clusterrates.survey.survey import Survey
 
-TERMS = "leave_one_out"
 _DRAWS = 2000
 _MOST_VALUES = 4_000_000
 _FEWEST_DRAWS = 200
@@ -64,31 +60,3 @@ def leave_one_out(
         "data": digest.hexdigest(),
     }
     return xr.Variable(("candidate", "part"), np.transpose([typical + without, weights]).reshape(-1, 2), attrs)
-
-
-def ranking(terms: Mapping[str, xr.Variable | xr.DataArray]) -> pd.DataFrame:
-    """By model, from the best down: `elpd`, its `difference` from the best, its `error`, `effective_parameters`."""
-    names = list(terms)
-    for name in names[1:]:
-        if terms[name].attrs["data"] != terms[names[0]].attrs["data"]:
-            raise InputError(
-                f"{names[0]} and {name} were fitted to different data, so they cannot be compared. Give them the same "
-                "survey, domain, reliability and measurement errors."
-            )
-    log_densities = {name: own.to_numpy()[:, 0] for name, own in terms.items()}
-    weights = terms[names[0]].to_numpy()[:, 1]
-    elpd = pd.Series({name: weights @ log_densities[name] - terms[name].attrs["expected"] for name in names})
-    best = elpd.idxmax()
-
-    def error(name: str) -> float:
-        # A fit's amplitude follows the number of candidates, so only their scatter about the mean difference counts.
-        differences = log_densities[name] - log_densities[best]
-        return float(np.linalg.norm(weights * (differences - weights @ differences / max(weights.sum(), 1e-9))))
-
-    columns = {
-        "elpd": elpd,
-        "difference": elpd - elpd[best],
-        "error": {name: error(name) for name in names},
-        "effective_parameters": {name: own.attrs["parameters"] for name, own in terms.items()},
-    }
-    return pd.DataFrame(columns).rename_axis("model").sort_values("elpd", ascending=False, kind="stable")

@@ -1,7 +1,7 @@
 """The posterior of a model's parameters under the Poisson likelihood, for each resample.
 
-emcee first maps the posterior of the weighted candidates, setting out from rough draws about its peak.
-The resamples then share one pool of draws from about there. If they differ too much for that, emcee runs an ensemble for each.
+emcee first explores the posterior of the weighted candidates, setting out from rough draws about its peak. The
+resamples then share one pool of draws from about there. If they differ too much for that, emcee samples each by itself.
 """
 
 from collections.abc import Sequence
@@ -35,14 +35,14 @@ _GAUSSIAN_DRAWS = 250
 # The share of the rough draws that are effective.
 _GOOD_START = 0.05
 # The most rounds that improve the draws before the exploring chain, and after it.
-_ROUGH_ROUNDS = 5
+_ROUGH_ROUNDS = 7
 _TUNING_ROUNDS = 2
 # Shared draws are made until every parameter has this many times the effective samples, so that each rate has enough.
 _MARGIN = 1.2
 
 
 class _Tuning(NamedTuple):
-    """Rough `draws` of the resamples' logits, whether the resamples may share a pool, and the record of the exploring chain."""
+    """Rough `draws` in logits, whether the resamples may share a pool, and the record of the exploring chain."""
 
     draws: Array
     is_shared: bool

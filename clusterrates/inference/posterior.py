@@ -10,10 +10,11 @@ from clusterrates.arrays import Array
 from clusterrates.axes import Points, Region, describe, in_region, reaches_beyond
 from clusterrates.errors import InputError
 from clusterrates.inference.check import CHECK
-from clusterrates.inference.leave_one_out import TERMS, leave_one_out
+from clusterrates.inference.leave_one_out import leave_one_out
 from clusterrates.inference.observations import observe
 from clusterrates.inference.predictive import check_fit
 from clusterrates.inference.prior_limits import is_cut
+from clusterrates.inference.ranking import TERMS
 from clusterrates.inference.setup import FitSetup
 from clusterrates.populations.base import RATE_UNIT, Population, Quantity
 from clusterrates.survey.survey import Survey

@@ -71,7 +71,8 @@ def finish(survey: Survey, setup: FitSetup, *batches: xr.Dataset, rng: np.random
     most_steps = _most_steps(batches[0])
     while not setup.is_quick_look and (revised := _revised(survey, setup, _vectors(batches))):
         try:
-            trial = _tuned(survey, _within_steps(revised, setup, most_steps), rng)
+            is_near = revised.node_counts != setup.node_counts
+            trial = revised if is_near else _tuned(survey, _within_steps(revised, setup, most_steps), rng)
             if _limits(trial) != _limits(setup):
                 batches = tuple(sample_batch(survey, trial, batch, rng) for batch in range(len(batches)))
             setup = replace(trial, engine=setup.engine)
@@ -117,6 +118,10 @@ def _tuned(survey: Survey, setup: FitSetup, rng: np.random.Generator) -> FitSetu
     explored = engine.explore(survey, setup, rng)
     most_steps = 0 if explored is None else _most_steps(explored)
     while explored is not None and (revised := _revised(survey, setup, _vectors([explored]))):
+        if revised.node_counts != setup.node_counts and revised.refinement == setup.refinement:
+            # The draws still show roughly where the posterior lies.
+            setup = revised
+            continue
         try:
             explored = engine.explore(survey, _within_steps(revised, setup, most_steps), rng)
             setup = revised

@@ -37,7 +37,7 @@ _JOINS = {
 def select_stars(
     selection: StarSelection, data: Path, extra: Iterable[str] = ()
 ) -> tuple[pd.DataFrame, list[tuple[str, int]]]:
-    """A STARS table in order of id, with mass, feh, feh_source and the `extra` columns, and the stars left after each step.
+    """A STARS table by id, with mass, feh, feh_source and the `extra` columns, and the stars left after each step.
 
     An extra column comes from the first table that has it: Berger 2020, DR25, Berger 2020's inputs, Berger 2018.
     Ranges are not checked here, since `star_cuts` may still remove a star.

@@ -10,7 +10,7 @@ _MOST_WEIGHTS = 40_000_000
 
 
 def banded_sum(orbit: Array, size: Array) -> Callable[[Array], Array] | None:
-    """The function from grids (n, orbit, size) to Σ orbit × grid × size, shape (n, planets); or None if it is too large.
+    """The function from grids (n, orbit, size) to Σ orbit × grid × size, shape (n, planets). None if it is too large.
 
     The weights have the shapes (planets, orbit) and (planets, size). Planets whose orbit weights begin at the same node
     are summed by one matrix product, over the band of nodes that they touch.

@@ -67,6 +67,8 @@ class Population:
     is_smooth = True
     # Whether rates over the whole domain and over the paper's boxes mean something, and are reported unasked.
     has_totals = True
+    # The width, in either axis's logarithm, of its narrowest possible feature, if that is known.
+    finest_detail: float | None = None
     # The share of poisson.effective_samples that each of its quantities must have.
     share_of_samples = 1.0
 
@@ -186,7 +188,13 @@ class Population:
             return self.at_points(some, {orbit: orbit_nodes[:, None], size: size_nodes, **(star or {})})
 
         flat = vectors.reshape(-1, vectors.shape[-1])
-        return integrate(density, flat, (region[orbit], region[size])).reshape(vectors.shape[:-1])
+        return integrate(density, flat, (region[orbit], region[size]), self.finest_detail).reshape(vectors.shape[:-1])
+
+    def integrals_along(
+        self, vectors: Array, region: Region, star: Mapping[str, float], column: str, values: Array
+    ) -> Array:
+        """`integral` with each of these values in one stellar column, shape (*vectors.shape[:-1], values)."""
+        return np.stack([self.integral(vectors, region, {**star, column: value}) for value in values], axis=-1)
 
     # The terms of the posterior, for many data sets at once. Vectors whose first axis has length 1 serve them all.
 

@@ -5,6 +5,7 @@ panels must be narrow. All are then integrated, and again with each axis's panel
 """
 
 from collections.abc import Callable, Sequence
+from math import ceil
 
 import numpy as np
 
@@ -25,15 +26,24 @@ _PROBES = 6
 _VALUES_AT_ONCE = 200_000
 
 
-def integrate(density: Density, vectors: Array, limits: Sequence[tuple[float, float]]) -> Array:
-    """The integral over a box of two axes for each of the vectors (n, parameters), good to TOLERANCE."""
+def integrate(
+    density: Density, vectors: Array, limits: Sequence[tuple[float, float]], finest_detail: float | None = None
+) -> Array:
+    """The integral over a box of two axes for each of the vectors (n, parameters), good to TOLERANCE.
+
+    If the width of the narrowest possible feature is known, in the logarithms, no narrower one is sought.
+    """
     edges = [np.log(pair) for pair in limits]
+    panels = [_SURVEY_PANELS, _SURVEY_PANELS]
+    if finest_detail:
+        needed = [np.ptp(own) / finest_detail / len(_UNIT_NODES) for own in edges]
+        panels = [min(_SURVEY_PANELS, 2 ** ceil(np.log2(max(2, own)))) for own in needed]
     result = np.full(len(vectors), np.nan)
     # Each parameter's extremes hold the narrowest peaks and the steepest slopes.
     probes = np.unique([*vectors.argmin(axis=0), *vectors.argmax(axis=0)])
     pending = np.arange(len(vectors))
     while True:
-        edges = [_refined(density, vectors[probes], edges, axis) for axis in (0, 1)]
+        edges = [_refined(density, vectors[probes], edges, axis, panels) for axis in (0, 1)]
         first, second = edges
         estimate = _integrals(density, vectors[pending], first, second)
         finer_first = _integrals(density, vectors[pending], _halved(first), second)
@@ -78,10 +88,10 @@ def _integrals(density: Density, vectors: Array, first_edges: Array, second_edge
     return np.concatenate(parts)
 
 
-def _refined(density: Density, probes: Array, edges: list[Array], axis: int) -> Array:
+def _refined(density: Density, probes: Array, edges: list[Array], axis: int, panels: list[int]) -> Array:
     """The edges along one axis, with panels split until each agrees with a much finer rule on every probe."""
     other = edges[1 - axis]
-    across_edges = np.union1d(np.linspace(other[0], other[-1], _ACROSS_PANELS + 1), other)
+    across_edges = np.union1d(np.linspace(other[0], other[-1], min(_ACROSS_PANELS, panels[1 - axis] // 2) + 1), other)
     across, across_weights = (values.ravel() for values in gauss_legendre(across_edges))
 
     def strips(lows: Array, highs: Array) -> Array:
@@ -94,7 +104,7 @@ def _refined(density: Density, probes: Array, edges: list[Array], axis: int) -> 
         return np.einsum("vpna,pn->vpa", values.reshape(len(probes), *nodes.shape, -1), weights) * across_weights
 
     low, high = edges[axis][[0, -1]]
-    survey_edges = np.linspace(low, high, _SURVEY_PANELS + 1)
+    survey_edges = np.linspace(low, high, panels[axis] + 1)
     running = np.cumulative_sum(strips(survey_edges[:-1], survey_edges[1:]), axis=1, include_initial=True)
     allowed = TOLERANCE / 20 * np.abs(running[:, -1].sum(axis=1, keepdims=True))
     found = [edges[axis]]
@@ -102,8 +112,8 @@ def _refined(density: Density, probes: Array, edges: list[Array], axis: int) -> 
     while len(lows):
         middles = (lows + highs) / 2
         # Panels come from halving, so a wide one is a whole number of the survey's panels.
-        start, end = (np.rint((ends - low) / (high - low) * _SURVEY_PANELS).astype(int) for ends in (lows, highs))
-        is_wide = (highs - lows) > 1.5 * (high - low) / _SURVEY_PANELS
+        start, end = (np.rint((ends - low) / (high - low) * panels[axis]).astype(int) for ends in (lows, highs))
+        is_wide = (highs - lows) > 1.5 * (high - low) / panels[axis]
         by_halves = strips(lows, middles) + strips(middles, highs)
         finer = np.where(is_wide[:, None], running[:, end] - running[:, start], by_halves)
         error = np.abs(strips(lows, highs) - finer).sum(axis=2)

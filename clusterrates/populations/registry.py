@@ -69,7 +69,7 @@ def with_priors(model: Population, priors: Mapping[str, tuple[float, float]]) ->
 
 
 def _trend(column: str, setting: StellarTrend, domain: Region) -> Trend:
-    """The reference is the Sun's value or, in a column of our own, whatever makes the factor 10^(slope x) or x^slope."""
+    """The reference is the Sun's value or, if that is unknown, what makes the factor 10^(slope x) or x^slope."""
     neutral = 1.0 if setting.form == "power" else 0.0
     reference = SUN.get(column.removeprefix(STAR), neutral) if setting.reference is None else setting.reference
     if setting.form == "power" and reference <= 0:

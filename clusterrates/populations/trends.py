@@ -116,6 +116,15 @@ class WithTrends(Population):
         own = {column: star[column] for column in self.base.stellar_columns}
         return self.base.integral(self._of_base(vectors), region, own) * self.factor(vectors, star)
 
+    def integrals_along(
+        self, vectors: Array, region: Region, star: Mapping[str, float], column: str, values: Array
+    ) -> Array:
+        """One integral, times each g."""
+        if column in self.base.stellar_columns:
+            return super().integrals_along(vectors, region, star, column, values)
+        for_reference = self.integral(vectors, region, {own: star[own] for own in self.base.stellar_columns})
+        return for_reference[..., None] * self.factor(vectors, {**star, column: values})
+
     def quantities(self, vectors: Array, boxes: Mapping[str, Region]) -> dict[str, Quantity]:
         """The base model's, for the reference star, and the slopes."""
         star = {trend.column: (trend.reference, trend.reference) for trend in self.trends}

@@ -4,16 +4,19 @@ import textwrap
 
 import pandas as pd
 
+from clusterrates.axes import describe
 from clusterrates.config.settings import ALL_STARS
 from clusterrates.report import text
+from clusterrates.report.headlines import QUICK_LOOK, corrected_checks, failure_note, fit_name, headline_rates
 from clusterrates.report.quantities import Fitted
 from clusterrates.results.estimates import MARKS, select
 from clusterrates.results.results import Results
 
 _MOST_FAILURES_LISTED = 10
+_MOST_MISFITS_LISTED = 4
 _MARKS = {
     "extrapolated": ("[e]", "Extrapolated beyond the fitted domain"),
-    "at_prior_limit": ("[p]", "The prior's limits cut some posteriors, and what is derived from them"),
+    "at_prior_limit": ("[p]", "The prior partly sets some posteriors, by its limits or for want of data"),
 }
 
 
@@ -21,11 +24,14 @@ def summary(results: Results) -> str:
     """What a run prints when it ends."""
     config = results.config
     tables = results.tables
-    lines = [*_failures(results), config.title]
+    lines = [*_failures(results), *_misfits(results), config.title]
     if config.note:
         lines.append(config.note)
     if config.simulation:
         lines.append("SIMULATED survey: these are not measurements of the sky.")
+    if config.poisson.quick_look:
+        lines.append(QUICK_LOOK)
+    lines += _answer(results)
     if "left_out" in tables:
         lines += ["\nRows left out", tables["left_out"].drop(columns="examples").to_string(index=False)]
     lines += (
@@ -44,6 +50,29 @@ def _failures(results: Results) -> list[str]:
     if len(failures) > _MOST_FAILURES_LISTED:
         lines.append(f"  and {len(failures) - _MOST_FAILURES_LISTED:,} more")
     return [*lines, ""]
+
+
+def _misfits(results: Results) -> list[str]:
+    checks = corrected_checks(results)
+    failed = [(labels, check) for labels, check in checks if not check.passed]
+    if not failed:
+        return []
+    lines = [f"WARNING: {failure_note(checks)} See tables/checks.csv."]
+    for labels, check in failed[:_MOST_MISFITS_LISTED]:
+        at_cut = f" at score cut {labels['score_cut']:g}" if len(results.config.score_cuts) > 1 else ""
+        lines.append(f"  {fit_name(labels)} for {labels['catalog']}{at_cut}: {check.verdict}")
+    return [*lines, ""]
+
+
+def _answer(results: Results) -> list[str]:
+    rates = headline_rates(results)
+    if rates.empty:
+        return []
+    rows = rates.to_dict("records")
+    names = [f"{describe(row['bin']) if row['bin'] else row['quantity']} ({fit_name(row)})" for row in rows]
+    table = _by_catalog(results, rates.assign(asked=names), list(map(_estimate, rows)), ["asked"])
+    correction = "" if results.is_all_planets else ", with reliability correction"
+    return [f"\nWhat was asked{correction}", table.rename_axis(None).to_string()]
 
 
 def _calibration(tables: dict[str, pd.DataFrame]) -> list[str]:

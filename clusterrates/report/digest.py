@@ -51,6 +51,7 @@ class Digest:
         return text.sentences(
             "Simulated survey." if self.config.simulation else "",
             "Parts of this run failed." if self.results.failures else "",
+            "A quick look, with Gaussian errors." if self.config.poisson.quick_look else "",
             self.config.note,
         )
 

@@ -9,7 +9,9 @@ from clusterrates.report.digest import Digest
 # Each title's file has `blocks(digest)`, which yields what stands under it, or nothing.
 _RUN = {
     "Failures": "failures",
+    "Models that do not fit": "misfits",
     "The answer": "answer",
+    "The population": "population",
     "Joint fits": "joint",
     "Rates": "rates",
     "Rates by ABC": "abc_rates",

@@ -53,7 +53,7 @@ def footnotes(rows: pd.DataFrame) -> str:
     needed = marks(rows)
     meanings = {
         EXTRAPOLATED: "Extrapolated beyond what was fitted.",
-        PRIOR_LIMITED: "A limit of the prior cuts this posterior or one that it is derived from, and partly sets it.",
+        PRIOR_LIMITED: "The prior partly sets this: a limit of it cuts the posterior, or the data say little there.",
     }
     return text.sentences(*(f"{mark} {meaning}" for mark, meaning in meanings.items() if mark in needed))
 

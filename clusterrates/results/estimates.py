@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from clusterrates.config.settings import ALL_STARS
+from clusterrates.inference.check import CHECK
 from clusterrates.inference.summaries import LEVELS, summarize
 from clusterrates.results.stored import StoredRun
 
@@ -22,18 +23,18 @@ DIAGNOSTICS = [
     *("steps", "autocorrelation_time", "chain_in_times"),
     *("generations", "proposals", "final_threshold", "final_acceptance"),
 ]
-_ABOUT_A_QUANTITY = ["unit", "effective_samples", "is_parameter", "bin", "candidates"]
-_COLUMNS = [*FIT, "quantity", *ESTIMATE, *PERCENTILES, *FLAGS, *_ABOUT_A_QUANTITY, *DIAGNOSTICS]
+_ABOUT_A_QUANTITY = ["unit", "effective_samples", "is_parameter", "is_headline", "bin", "candidates"]
+_COLUMNS = [*FIT, "quantity", *ESTIMATE, *PERCENTILES, *FLAGS, *_ABOUT_A_QUANTITY, *DIAGNOSTICS, CHECK]
 
 
 def gather_estimates(run: StoredRun) -> pd.DataFrame:
-    """The columns of all_rates.csv, with the fit's DIAGNOSTICS, `is_parameter`, and a bin's `bin` and `candidates`.
+    """The columns of all_rates.csv, with the fit's DIAGNOSTICS and `check`, `is_parameter` and `is_headline`.
 
-    `bin` is a range for each axis, or None. Every column is there even if the run has no posterior.
+    A bin has its `candidates`, and in `bin` a range for each axis. Every column is there even if the run has no posterior.
     """
     rows = run.stacked("posterior", _posterior_rows).reindex(columns=_COLUMNS)
     rows["extrapolation"] = rows["extrapolation"].astype(object).fillna("").astype(str)
-    rows = rows.astype({"reliability": bool, "is_parameter": bool, "bin": object})
+    rows = rows.astype({"reliability": bool, "is_parameter": bool, "is_headline": bool, "bin": object})
     method_order = pd.factorize(rows["method"])[0]
     rows = rows.iloc[np.argsort(method_order, kind="stable")].reset_index(drop=True)
 
@@ -75,7 +76,7 @@ def _joined(rows: pd.DataFrame, others: list[dict[str, Any]], labels: list[str],
 def _posterior_rows(posterior: xr.Dataset) -> pd.DataFrame:
     described = pd.DataFrame([_description(posterior, str(name)) for name in posterior])
     numbers = summarize(posterior)[["quantity", *ESTIMATE, *PERCENTILES]]
-    return numbers.join(described).assign(**_diagnostics(posterior.attrs))
+    return numbers.join(described).assign(**_diagnostics(posterior.attrs), check=posterior.attrs.get(CHECK))
 
 
 def _description(posterior: xr.Dataset, quantity: str) -> dict[str, Any]:
@@ -89,6 +90,7 @@ def _description(posterior: xr.Dataset, quantity: str) -> dict[str, Any]:
         "unit": attrs.get("units", ""),
         "effective_samples": attrs.get("effective_samples", np.nan),
         "is_parameter": quantity in posterior.attrs.get("parameters", ()),
+        "is_headline": bool(attrs.get("is_headline")),
         "bin": region,
         "candidates": attrs.get("candidates", np.nan),
         **{flag: attrs.get(flag, 0) for flag in FLAGS},

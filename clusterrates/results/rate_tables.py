@@ -3,6 +3,8 @@
 import pandas as pd
 
 from clusterrates.config.settings import ALL_STARS, HABITABLE_ZONE
+from clusterrates.inference.check import Check
+from clusterrates.inference.ranking import TERMS, ranking
 from clusterrates.inference.summaries import max_separation
 from clusterrates.results.estimates import (
     CASE,
@@ -35,7 +37,8 @@ def rate_tables(run: StoredRun, estimates: pd.DataFrame) -> dict[str, pd.DataFra
         "binned_rates": _binned_rates(estimates),
         "habitable_zone": _every_number(select(estimates, model=HABITABLE_ZONE)),
         "error_budget": _error_budget(run.stacked("error_budget"), poisson),
-        "model_comparison": _model_comparison(run.stacked("model_comparison")),
+        "model_comparison": _model_comparison(run),
+        "checks": _checks(estimates),
         "convergence": built_in_fits[["effective_samples", *DIAGNOSTICS]].min().reset_index(),
         "sweep": sweep if sweep.empty else blank_upper_limits(with_flags(sweep)),
     }
@@ -99,8 +102,36 @@ def _binned_rates(estimates: pd.DataFrame) -> pd.DataFrame:
     return labels.join(pd.DataFrame(edges, bins.index)).join(numbers.astype({"candidates": "Int64"}))
 
 
-def _model_comparison(fits: pd.DataFrame) -> pd.DataFrame:
-    if fits.empty:
+def _checks(estimates: pd.DataFrame) -> pd.DataFrame:
+    """A row for each test of each fit. The row of all its tests together has the verdict."""
+    rows = []
+    for fit in estimates.dropna(subset="check").drop_duplicates(FIT).to_dict("records"):
+        check = Check.from_json(fit["check"])
+        for test in check.tests:
+            rows.append(
+                {label: fit[label] for label in FIT} | test | {"verdict": check.verdict * (test["test"] == "all")}
+            )
+    return pd.DataFrame(rows)
+
+
+def _model_comparison(run: StoredRun) -> pd.DataFrame:
+    """The information criteria of the models that have them, and the ranking by leave-one-out of all on one domain."""
+    fits = run.stacked("model_comparison")
+    if len(fits):
+        best = fits.groupby(CASE)[["AIC", "BIC"]].transform("min")
+        fits = fits.assign(delta_AIC=fits["AIC"] - best["AIC"], delta_BIC=fits["BIC"] - best["BIC"])
+    compared = [name for name, entry in run.config.models.items() if entry.domain is None]
+    labels = {"method": "poisson", "sample": ALL_STARS, "reliability": True, "score_cut": run.config.score_cuts[0]}
+    ranked = []
+    for catalog in run.config.catalogs if len(compared) > 1 else ():
+        entries = [entry for entry in run.outputs("posterior", catalog=catalog, **labels) if entry["model"] in compared]
+        posteriors = {entry["model"]: run.load(entry["name"]) for entry in entries}
+        if terms := {model: own[TERMS] for model, own in posteriors.items() if TERMS in own.coords}:
+            table = ranking(terms).loc[list(terms)].rename(columns={"difference": "delta_elpd", "error": "elpd_error"})
+            ranked.append(table.reset_index().assign(catalog=catalog, score_cut=labels["score_cut"]))
+    if not ranked:
         return fits
-    best = fits.groupby(CASE)[["AIC", "BIC"]].transform("min")
-    return fits.assign(delta_AIC=fits["AIC"] - best["AIC"], delta_BIC=fits["BIC"] - best["BIC"])
+    keys = [*CASE, "model"]
+    table = pd.concat(ranked)
+    table = table.merge(fits, on=keys, how="left") if len(fits) else table
+    return table[list(dict.fromkeys([*keys, *fits, *table]))]

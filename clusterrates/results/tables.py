@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from clusterrates.axes import in_region
+from clusterrates.axes import KNOWN_AXES, STAR, in_region
 from clusterrates.results.calibration import calibration_tables
 from clusterrates.results.estimates import CASE, ESTIMATE
 from clusterrates.results.rate_tables import rate_tables
@@ -65,6 +65,14 @@ def _candidates(run: StoredRun) -> pd.DataFrame:
         outside = ~table["period"].between(*ranges["false_alarm_periods"])
         table.loc[(table["catalog"] == catalog) & outside, "R_FA_extrapolated"] = True
     table["in_domain"] = in_region(table, run.domain)
+    if "instellation" in stored and "instellation" not in table:
+        table["instellation"] = stored["instellation"]
+    # Format 1 has only the host's teff, under that name.
+    for column in (name for name in stored if name == "teff" or (name.startswith(STAR) and name != "star_id")):
+        plain = column.removeprefix(STAR)
+        # A star's radius or mass, or an error of one, would be taken for the planet's.
+        is_ambiguous = plain in table or plain.partition("_")[0] in KNOWN_AXES
+        table[column if is_ambiguous else plain] = stored[column]
     return table
 
 

@@ -184,7 +184,7 @@ def _starting_ball(
     rng: np.random.Generator,
     wanted: Array | None = None,
 ) -> Array:
-    """Walkers at any `wanted` places, or else about `start`: drawn nearer until all are where the posterior is positive."""
+    """Walkers at any `wanted` places, or about `start`, drawn nearer until all have a positive posterior."""
     position = np.empty(shape) if wanted is None else wanted.copy()
     outside = np.ones(shape[:2], bool) if wanted is None else np.isinf(log_posterior(position))
     for width in 0.03 * 0.7 ** np.arange(40):

@@ -6,9 +6,9 @@ Given h, the surrogate's posterior is known exactly. By Matheron's rule its draw
     x = p − K Aᵀ M⁻¹ (A p + ε − y),   p = L z + K g,   M = I + A K Aᵀ,
 
 where K = L Lᵀ is the prior's covariance, and z and ε are standard normal. The chain runs on (h, z, ε), which are then
-nearly independent. New h are proposed afresh, and (z, ε) follow Hamiltonian paths in which only the left-over likelihood
-needs small steps (Beskos et al. 2011). Both moves are accepted by the whole likelihood, so the surrogate decides only
-the speed.
+nearly independent. New h are proposed afresh, and (z, ε) follow Hamiltonian paths in which only the left-over
+likelihood needs small steps (Beskos et al. 2011). Both moves are accepted by the whole likelihood, so the surrogate
+decides only the speed.
 """
 
 from collections.abc import Callable
@@ -27,7 +27,7 @@ _DIFFERENCE_STEP = 1e-5
 
 
 class Root(NamedTuple):
-    """L for each of several h. The first values of x are a grid, with L = rows ⊗ columns; the rest have these `scales`."""
+    """L for each of several h. x begins with a grid, for which L = rows ⊗ columns. The rest have these `scales`."""
 
     rows: Array
     columns: Array

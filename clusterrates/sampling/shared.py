@@ -17,8 +17,10 @@ from clusterrates.sampling.proposal import Proposal
 _POINTS_AT_ONCE = 500
 _TUNING_POINTS_A_DIMENSION = 300
 _FEWEST_TUNING_POINTS = 1500
-# A mixture is fitted with this share of the points held to one weight, so that a few heavy ones cannot narrow it.
-_HEAVIEST = 0.005
+# The share of the points that count as heavy, and how far they are scattered, in differences between two draws.
+_HEAVIEST = 0.02
+_SCATTER = 0.25
+_MOST_ROUGH_DRAWS = 8000
 # Weights are truncated (Ionides 2008), but may lose no more than this share of a posterior by it.
 _MOST_TRUNCATED = 0.015
 # Efficiency is the effective share of the points. Tuning ends at the first of these; below the second, MCMC is quicker.
@@ -79,11 +81,16 @@ class _Pool:
     def rough_draws(self) -> Array:
         """Points (n, dimensions) that are distributed nearly as the mixture of the posteriors, with few repeats."""
         weights = self.weights.mean(axis=0)
-        weights = np.minimum(weights, np.quantile(weights[weights > 0], 1 - _HEAVIEST))
-        return self.points[_chosen(weights, ceil(1.5 * weights.sum() ** 2 / (weights @ weights)), self.rng)]
+        level = np.minimum(weights, np.quantile(weights[weights > 0], 1 - _HEAVIEST))
+        count = min(1.5 * level.sum() ** 2 / (level @ level), _MOST_ROUGH_DRAWS)
+        draws = self.points[_chosen(level, ceil(count), self.rng)]
+        # A heavy point stands for a region that the proposals have missed, so its excess is scattered about it.
+        heavy = self.points[_chosen(weights - level + 1e-300, int(count * min(0.5, 1 / level.sum() - 1)), self.rng)]
+        first, second = self.rng.choice(draws, (2, len(heavy)))
+        return np.vstack([draws, heavy + _SCATTER * (first - second)])
 
     def by_posterior(self, each: int) -> Array:
-        """Draws (posteriors, each, dimensions): those of the mixture, dealt out by the chance that they came from each."""
+        """Draws (posteriors, each, dimensions): the mixture's, dealt out by the chance that each is theirs."""
         chosen = _chosen(self.weights.mean(axis=0), len(self.weights) * each, self.rng)
         running = self.weights[:, chosen].cumsum(axis=0)
         owner = (running < self.rng.random(len(chosen)) * running[-1]).sum(axis=0)

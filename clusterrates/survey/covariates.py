@@ -41,8 +41,8 @@ def check_covariate(stars: pd.DataFrame | None, candidates: pd.DataFrame, column
         findings += [_error_difference(values, pd.to_numeric(own, errors="coerce").abs(), is_host) for own in errors]
     if finding := next(filter(None, findings), None):
         raise InputError(
-            f"The stars' {name} was measured differently for hosts: {finding}. The rate would seem to depend on it even "
-            f"if it does not. Use values of {name} that come from one method for every star."
+            f"The stars' {name} was measured differently for hosts: {finding}. The rate would seem to depend on it "
+            f"even if it does not. Use values of {name} that come from one method for every star."
         )
 
 

@@ -87,7 +87,8 @@ class TransitCompleteness(CompletenessSource):
         if samples is None:
             samples = pd.DataFrame({ALL_STARS: True}, stars.index)
         values = stellar_values(stars, grid.stellar_columns)
-        group, coords = self._groups(stars, values, grid)
+        alike = group_stars(values, _MOST_GROUPS) if grid.stellar_columns else Groups(np.zeros(len(stars), int), {}, {})
+        group, coords = self._groups(stars, alike, grid)
         # Every byte passes through the scheduler before any worker can start, and the sum is in single precision.
         columns = [name for name in dict.fromkeys([*self.mission.star_columns, "teff"]) if name in stars]
         needed = stars[columns].astype("float32").assign(star_id=stars["star_id"])
@@ -101,7 +102,8 @@ class TransitCompleteness(CompletenessSource):
         name = grid.name if "period" in grid.nodes else f"{grid.name}_{self.extrapolation}"
         coords |= {"sample": ("sample", samples.columns.to_numpy(object)), "mes": ("mes", self.mission.mes_nodes)}
         ranges = {column: _ranges(own, samples.reset_index(drop=True)) for column, own in values.items()}
-        return Step(path("stars", name), _labelled_sum, coords, ranges, *_added_in_branches(name, parts))
+        attrs = {"stellar_ranges": ranges, "group_boxes": alike.boxes}
+        return Step(path("stars", name), _labelled_sum, coords, attrs, *_added_in_branches(name, parts))
 
     def _ends(self, grid: Grid) -> tuple[float, float]:
         """The periods (d) beyond which completeness is held, and is zero."""
@@ -109,10 +111,9 @@ class TransitCompleteness(CompletenessSource):
             return np.inf, np.inf
         return self.longest_period, self.longest_period if self.extrapolation == "zero" else np.inf
 
-    def _groups(self, stars: pd.DataFrame, values: pd.DataFrame, grid: Grid) -> tuple[Array, dict[str, tuple]]:
+    def _groups(self, stars: pd.DataFrame, alike: Groups, grid: Grid) -> tuple[Array, dict[str, tuple]]:
         """Each star's group, and the sum's coordinates. One rate and one V serve all the stars of a group."""
         coords = axis_coordinates(grid.nodes)
-        alike = group_stars(values, _MOST_GROUPS) if grid.stellar_columns else Groups(np.zeros(len(stars), int), {})
         cells = [alike.group]
         if "instellation" in grid.nodes:
             log_period = np.log(_periods_at(stars, np.ones(1))[:, 0])
@@ -195,7 +196,7 @@ def _added(*parts: xr.Dataset) -> xr.Dataset:
     return parts[0].copy(data={"detections": sum(part["detections"].to_numpy() for part in parts)})
 
 
-def _labelled_sum(coords: dict[str, tuple], stellar_ranges: dict[str, list], *parts: xr.Dataset) -> xr.Dataset:
+def _labelled_sum(coords: dict[str, tuple], attrs: dict[str, dict], *parts: xr.Dataset) -> xr.Dataset:
     """The whole sum with its coordinates, to be stored in chunks of a few orbits."""
     total = _added(*parts).assign_coords(coords)
     if not any("group" in coordinate.dims for coordinate in total.coords.values()):
@@ -204,7 +205,7 @@ def _labelled_sum(coords: dict[str, tuple], stellar_ranges: dict[str, list], *pa
     detections.attrs = {
         "units": "stars",
         "long_name": "summed completeness by MES node, before vetting",
-        "stellar_ranges": stellar_ranges,
+        **attrs,
     }
     detections.encoding = {"chunks": (1, 16, *detections.shape[2:])}
     return total

@@ -10,6 +10,7 @@ from clusterrates.inference.setup import rate_boxes
 from clusterrates.loading.run_inputs import RunInputs
 from clusterrates.steps import walk
 from clusterrates.store.groups import FORMAT_VERSION
+from clusterrates.survey.covariates import can_show_a_difference
 from clusterrates.survey.survey import Survey
 from clusterrates.tables.cuts import passes
 from clusterrates.workflow.keys import NUMERICAL_LIBRARIES, code_key, step_key
@@ -35,6 +36,7 @@ def make_record(plan: Plan) -> dict[str, Any]:
         "finished_surveys": {name: _described(survey) for name, survey in inputs.finished.items()},
         "vetting_ranges": {name: vars(ranges) for name, ranges in searched.ranges.items()} if searched else {},
         "boxes": rate_boxes(inputs.config.fit_settings, inputs.config.domain.region),
+        "unchecked_trends": _unchecked_trends(inputs),
         "truth": _truth(inputs),
         "published": [] if inputs.published is None else inputs.published.to_dict("records"),
         "versions": {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES},
@@ -53,6 +55,15 @@ def _sample_sizes(plan: Plan) -> dict[str, int]:
         return {}
     cuts = {ALL_STARS: {}, **inputs.config.subsamples}
     return {name: int(passes(first.stars, cut, name).sum()) for name, cut in cuts.items()}
+
+
+def _unchecked_trends(inputs: RunInputs) -> list[str]:
+    """The columns with a trend for which some star table cannot show how hosts were measured."""
+    tables = [survey.stars for survey in inputs.finished.values() if survey.stars is not None]
+    if inputs.searched and not inputs.searched.universe:
+        tables.append(inputs.searched.stars.table)
+    columns = inputs.config.trend_columns
+    return [column for column in columns if not all(can_show_a_difference(stars, column) for stars in tables)]
 
 
 def _described(survey: Survey) -> dict[str, Any]:

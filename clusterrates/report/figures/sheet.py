@@ -13,6 +13,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from clusterrates.inference.figures.corner import TRUTH
 from clusterrates.report.styles import Style
 
 # In inches.
@@ -32,7 +33,7 @@ class Sheet:
     `corrections` has the title of each column that sets fits without and with the correction side by side.
     """
 
-    TRUTH: Mapping[str, Any] = {"color": "black", "linewidth": 0.9, "linestyle": (0, (3, 2))}
+    TRUTH = TRUTH
 
     def __init__(self, styles: Mapping[str, Style], caveat: str, corrections: Mapping[bool, str], dpi: int) -> None:
         self.styles = styles

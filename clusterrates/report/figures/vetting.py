@@ -7,8 +7,9 @@ import numpy as np
 
 from clusterrates.arrays import Array
 from clusterrates.axes import axis_named
+from clusterrates.inference.figures.corner import Sample, edges_for, histograms
 from clusterrates.report.digest import Loader
-from clusterrates.report.figures.posteriors import Sample, edges_for, histograms
+from clusterrates.report.figures.posteriors import looks_of
 from clusterrates.vetting.surfaces import COMPLETENESS, EFFECTIVENESS, OBSERVED_RATE
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ def probabilities(sheet: "Sheet", panels: Mapping[str, Mapping[str, Array]]) -> 
     key = sheet.catalog_key(next(iter(panels.values())), lines=True, points=not has_curves)
     column = sheet.panels(len(panels), 1, 1.4, key, gap=(0.6, 0), above=0.1, left=0.35)
     for axes, (label, own) in zip(column, samples.items(), strict=True):
-        histograms(sheet, axes, own, edges, None)
+        histograms(axes, own, looks_of(sheet), edges, None)
         axes.set(xlabel=label, ylabel="Density" if has_curves else "")
 
 

@@ -10,11 +10,15 @@ from clusterrates.report.blocks import Block, Paragraph, Row, Table
 from clusterrates.report.digest import Digest
 from clusterrates.report.estimates_table import paired_separations, separation
 from clusterrates.report.glossary import meaning
+from clusterrates.report.headlines import QUICK_LOOK, fit_name, headline_rates
 from clusterrates.results.estimates import select
 
 
 def blocks(digest: Digest) -> Iterator[Block]:
-    """Whether the catalogs agree on the leading quantity, and its value in each."""
+    """What the config asks for; then whether the catalogs agree on the leading quantity, and its value in each."""
+    if digest.config.poisson.quick_look:
+        yield Paragraph(QUICK_LOOK, prominent=True)
+    yield from _asked(digest)
     fits = select(digest.main, method="poisson", score_cut=digest.cut, quantity=digest.shown[:1])
     if fits.empty:
         yield Paragraph(f"The run has no Poisson fit of the model {digest.model}{digest.at_cut}.")
@@ -34,6 +38,24 @@ def blocks(digest: Digest) -> Iterator[Block]:
             "the changelog lists: run the config again for theirs.",
             "An earlier release.",
         )
+
+
+def _asked(digest: Digest) -> Iterator[Table]:
+    rates = headline_rates(digest.results)
+    if rates.empty:
+        return
+    rows = []
+    for _, fits in rates.groupby(["quantity", "model", "sample", "extrapolation"], sort=False):
+        first = fits.iloc[0].to_dict()
+        cells = [quantities.cell(quantities.first(select(fits, catalog=catalog))) for catalog in digest.catalogs]
+        rows.append(Row([quantities.symbol(first["quantity"], first["bin"]), fit_name(first), first["unit"], *cells]))
+    note = text.sentences(
+        f"By the Poisson method, {digest.corrections[True].lower()}{digest.at_cut}.",
+        "A model with a trend gives its rates for the reference star." if digest.config.trend_columns else "",
+        quantities.table_note(rates),
+    )
+    header = ["Quantity", "Fit", "Unit", *digest.labels.values()]
+    yield Table("answer", "What was asked", header, rows, note, text_columns=3)
 
 
 def verdict(sigmas: float) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from clusterrates.config.settings import ALL_STARS
@@ -12,6 +13,7 @@ from clusterrates.report.blocks import Block, Figure, Omitted, Paragraph, Row, T
 from clusterrates.report.digest import Digest
 from clusterrates.report.figures.checks import counts, generations
 from clusterrates.report.figures.posteriors import corner
+from clusterrates.report.headlines import corrected_checks, fit_name
 from clusterrates.results.estimates import select
 
 _MOST_IN_A_CORNER = 8
@@ -21,6 +23,7 @@ _VETTING_FITS = {"vetting_completeness": "V", "false_alarms": "E and F"}
 
 def blocks(digest: Digest) -> Iterator[Block]:
     """The checks of whichever fits the run has."""
+    yield from _predictive_tests(digest)
     yield from _corners(digest)
     if "predicted_counts" in digest.tables:
         yield _predicted_counts(digest)
@@ -30,6 +33,27 @@ def blocks(digest: Digest) -> Iterator[Block]:
         yield from _poisson_convergence(digest, select(fits, method="poisson"))
         yield from _abc_convergence(digest, select(fits, method="abc"))
     yield from _vetting_convergence(digest)
+
+
+def _predictive_tests(digest: Digest) -> Iterator[Block]:
+    checks = corrected_checks(digest.results)
+    if not checks:
+        return
+    tests = list(dict.fromkeys(test["test"] for _, check in checks for test in check.tests))
+    rows = []
+    for labels, check in checks:
+        p_values = {test["test"]: test["p_value"] for test in check.tests}
+        names = [fit_name(labels), digest.labels[labels["catalog"]], f"{labels['score_cut']:g}"]
+        rows.append(Row([*names, *(text.fixed(p_values.get(test, np.nan), 3) for test in tests)]))
+    passing = sum(check.passed for _, check in checks)
+    yield Paragraph(f"{passing} of the {len(checks)} corrected Poisson fits pass their check.", "Does the model fit?")
+    note = (
+        "p-values, the lowest first: the share of surveys drawn from the fit, and fitted again, that are further off "
+        "than the real one. A fit fails if that of all its tests is 0.05 or less. The test of counts takes the worst "
+        "box, and the others the distribution along an axis or a stellar column, or in the plane."
+    )
+    header = ["Fit", "Catalog", "Score cut", *tests]
+    yield Table("predictive_tests", "Predictive tests", header, rows, note, text_columns=2, folded=len(rows) > 8)
 
 
 def _corners(digest: Digest) -> Iterator[Block]:
@@ -92,13 +116,11 @@ def _fit_labels(digest: Digest, fit: Any) -> list[str]:
 
 
 def _poisson_convergence(digest: Digest, fits: pd.DataFrame) -> Iterator[Block]:
-    if fits.empty:
+    if fits.empty or digest.config.poisson.quick_look:
         return
     least_samples = text.fixed(fits["effective_samples"].min() // 1, 0)
-    shortest_chain = text.fixed(fits["chain_in_times"].min() // 1, 0)
     yield Paragraph(
-        f"Each of the {len(fits)} Poisson fits has at least {least_samples} effective samples of every quantity, from "
-        f"chains at least {shortest_chain} autocorrelation times long.",
+        f"Each of the {len(fits)} Poisson fits has at least {least_samples} effective samples of every quantity.",
         "Convergence.",
     )
     rows = []
@@ -110,7 +132,10 @@ def _poisson_convergence(digest: Digest, fits: pd.DataFrame) -> Iterator[Block]:
         ]
         rows.append(Row([*_fit_labels(digest, fit), *numbers]))
     header = [*_FIT_HEADER, "Steps", "Autocorrelation time", "Effective samples"]
-    note = "The worst value over a fit's resamples and quantities."
+    note = (
+        "The worst value over a fit's resamples and quantities. Where resamples share their draws, the steps are those "
+        "of the chain that explored the posterior first."
+    )
     yield Table(
         "convergence_poisson", "Convergence of the Poisson fits", header, rows, note, text_columns=2, folded=True
     )

@@ -1,4 +1,4 @@
-"""The populations that the fitted models describe, along each axis. No other part of a report evaluates a model."""
+"""The populations that the fitted models describe, along each axis, for every catalog."""
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import xarray as xr
 
 from clusterrates.config.settings import ALL_STARS
-from clusterrates.inference.plots import draw_distribution
+from clusterrates.inference.figures.population import draw_band
 from clusterrates.populations.registry import MODELS
 from clusterrates.report import axes, quantities, text
 from clusterrates.report.blocks import Block, Figure, Omitted
@@ -23,8 +23,8 @@ Distributions = dict[str, xr.DataArray]
 
 
 def blocks(digest: Digest) -> Iterator[Block]:
-    """In a run with several models, the distributions of those that are not bins."""
-    if len(digest.config.models) == 1:
+    """In a run with several models and catalogs, the distributions of those that are not bins."""
+    if len(digest.config.models) == 1 or len(digest.catalogs) == 1:
         return
     fits = select(digest.rates, method="poisson", sample=ALL_STARS, score_cut=digest.cut, reliability=True)
     # Without the tables that the digest's has gathered, which a drawing job would have to carry.
@@ -36,10 +36,9 @@ def blocks(digest: Digest) -> Iterator[Block]:
             continue
         for catalog in select(own, is_upper_limit=True)["catalog"].unique():
             yield Omitted(f"{name} for {digest.labels[catalog]}", "Its fit gives only an upper limit.")
-        if entry.kind not in MODELS:
-            # Drawing a report never runs a user's code.
-            yield Omitted(f"the distributions of {name}", "The store holds a user's draws, but not their code.")
-        elif catalogs := list(select(own, quantity="F0", is_upper_limit=False)["catalog"]):
+        catalogs = list(select(own, quantity="F0", is_upper_limit=False)["catalog"])
+        # Drawing a report never runs a user's code.
+        if catalogs and entry.kind in MODELS:
             mark = quantities.PRIOR_LIMITED if own["at_prior_limit"].any() else ""
             drawn[name] = (
                 name + mark,
@@ -62,7 +61,7 @@ def model_shapes(sheet: "Sheet", models: list[tuple[str, Mapping[str, Callable[[
         by_catalog = {catalog: load() for catalog, load in loaders.items()}
         for catalog, distributions in by_catalog.items():
             for panel, draws in zip(pair, distributions.values(), strict=True):
-                draw_distribution(panel, draws, **sheet.styles[catalog].line)
+                draw_band(panel, draws, **sheet.styles[catalog].line)
         for panel, (name, draws) in zip(pair, next(iter(by_catalog.values())).items(), strict=True):
             panel.set(ylim=(0, None), ylabel=f"df / d ln {name}")
             sheet.logarithmic(panel, "x", draws[name][[0, -1]].to_numpy().tolist())

@@ -5,7 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from clusterrates.inference.agreement import LEAST_P_VALUE, WHOLE, Agreement
-from clusterrates.inference.plots import draw_agreement
+from clusterrates.inference.figures.agreement import draw_agreement
 from clusterrates.report import text
 from clusterrates.report.blocks import Block, Figure, Paragraph, Row, Table
 from clusterrates.report.digest import Digest

@@ -9,9 +9,19 @@ from clusterrates.report.digest import Digest
 from clusterrates.report.estimates_table import estimates_table
 from clusterrates.results.estimates import select
 
+_CRITERIA = {
+    "delta_elpd": "Δ elpd",
+    "elpd_error": "Its error",
+    "effective_parameters": "Effective parameters",
+    "parameters": "Parameters",
+    "max_log_likelihood": "Greatest ln L",
+    "delta_AIC": "ΔAIC",
+    "delta_BIC": "ΔBIC",
+}
+
 
 def blocks(digest: Digest) -> Iterator[Block]:
-    """The information criteria, and each model's quantities. Bins have a section of their own."""
+    """The comparison, and each model's quantities. Bins have a section of their own."""
     if len(digest.config.models) == 1:
         return
     if "model_comparison" in digest.tables:
@@ -25,16 +35,20 @@ def blocks(digest: Digest) -> Iterator[Block]:
 
 
 def _criteria(digest: Digest) -> Table:
+    table = digest.tables["model_comparison"]
+    columns = {name: label for name, label in _CRITERIA.items() if name in table}
     rows = []
-    for catalog, fits in digest.tables["model_comparison"].groupby("catalog", sort=False):
+    for catalog, fits in table.groupby("catalog", sort=False):
         rows.append(Row([digest.labels[catalog]], "heading"))
-        for fit in fits.itertuples():
-            numbers = (text.fixed(value, 1) for value in (fit.max_log_likelihood, fit.delta_AIC, fit.delta_BIC))
-            rows.append(Row([fit.model, f"{fit.parameters:.0f}", *numbers]))
-    header = ["Model", "Parameters", "Greatest ln L", "ΔAIC", "ΔBIC"]
-    note = (
-        f"Candidates weighted by reliability{digest.at_cut}. The differences are from each "
-        "catalog's best model, which has 0; a few units are weak evidence. Catalogs cannot be compared with one "
-        "another here."
+        for fit in fits.to_dict("records"):
+            rows.append(Row([fit["model"], *(text.fixed(fit[name], int(name != "parameters")) for name in columns)]))
+    note = text.sentences(
+        f"Candidates weighted by reliability{digest.at_cut}. The differences are from each catalog's best model.",
+        "elpd says how well a model predicts each candidate from all the others, and higher is better. Within about "
+        "twice its error, the data do not choose."
+        if "elpd" in table
+        else "",
+        "AIC and BIC count parameters, which a map has no fixed number of; lower is better." if "AIC" in table else "",
+        "Catalogs cannot be compared with one another here.",
     )
-    return Table("model_criteria", "Model comparison", header, rows, note)
+    return Table("model_criteria", "Model comparison", ["Model", *columns.values()], rows, note)
