@@ -37,7 +37,16 @@ def quantities(model, vectors, boxes):
 def vectors(model):
     """Shape (2 data sets, 3 walkers, parameters), a quarter of the way from the start to random points of the prior."""
     prior = Prior(model.parameters)
-    return 0.75 * prior.start + 0.25 * np.random.default_rng(1).uniform(prior.low, prior.high, (2, 3, len(prior.low)))
+    anywhere = np.random.default_rng(1).uniform(prior.low, prior.high, (2, 3, len(prior.low)))
+    return with_cells(model, 0.75 * prior.start + 0.25 * anywhere)
+
+
+def with_cells(model, vectors):
+    """A map's vectors end with its field: here a tilted plane."""
+    if not model.field:
+        return vectors
+    field = np.add.outer(*(np.linspace(0, rise, count) for rise, count in zip((1, -2), model.shape, strict=True)))
+    return np.concatenate([vectors, np.broadcast_to(field.ravel(), (*vectors.shape[:-1], field.size))], axis=-1)
 
 
 def over(values, nodes):
@@ -47,6 +56,7 @@ def over(values, nodes):
 def test_density_is_finite_and_positive_all_over_the_prior(model):
     prior = Prior(model.parameters)
     anywhere = np.random.default_rng(1).uniform(prior.low, prior.high, (200, len(prior.low)))
+    anywhere = with_cells(model, anywhere)
     density = model.for_resamples(None).on_grid(anywhere, {axis: nodes[::70] for axis, nodes in FINE.items()})
     assert density.shape == (200, 10, 10) and np.isfinite(density).all() and (density > 0).all()
 
@@ -90,9 +100,19 @@ def test_a_blurred_planet_has_the_weighted_density(model, vectors, with_errors):
         assert found == pytest.approx(expected, abs=0.01)
 
 
+def test_vectors_that_all_data_sets_share_give_what_each_would_alone(model, vectors):
+    grid, planets = toy.grid(), toy.candidates(1)
+    nodes, points = ({axis: table[axis].to_numpy() for axis in toy.DOMAIN} for table in (grid, planets))
+    weights = np.random.default_rng(1).random((2, len(planets)))
+    model = model.for_resamples(None)
+    completeness = np.array([1.0, 3.0])[:, None, None] * grid.to_numpy()
+    for term in (model.expected_count(nodes, completeness), model.log_density_sum(points, weights)):
+        assert term(vectors[:1]) == pytest.approx(term(vectors[[0, 0]]))
+
+
 def test_f0_is_the_rate_in_the_domain(model, vectors):
     values = quantities(model, vectors, PAPER_RATES)
-    total = values.get("F0", sum(values.values()))
+    total = values.get("F0", sum(rate for name, rate in values.items() if name.startswith("rate_")))
     assert total == pytest.approx(over(model.on_grid(vectors, FINE), FINE), rel=4e-3)
 
 

@@ -4,10 +4,11 @@ import pytest
 from scipy import signal, stats
 
 from clusterrates.errors import ConvergenceError
-from clusterrates.sampling.autocorrelation import autocorrelation_time
+from clusterrates.sampling.autocorrelation import autocorrelation_time, time_in_short_chains
 from clusterrates.sampling.chains import sample_ensembles
 from clusterrates.sampling.optimize import maximize_each
 from clusterrates.sampling.parameters import Parameter, Prior
+from clusterrates.sampling.shared import distinct_samples, improved_draws, sample_shared
 
 CENTRES = np.linspace(-1, 1, 10)[:, None]
 
@@ -107,3 +108,41 @@ def test_one_stuck_walker_lengthens_the_time():
 def test_many_peaks_are_found_at_once():
     peaks = maximize_each(banana, np.zeros(2), np.diag([1, 0.6]), len(CENTRES))
     assert peaks == pytest.approx(np.hstack([CENTRES, 0.5 * CENTRES**2]), abs=0.05)
+
+
+def shifted_bananas(shifts):
+    return lambda points: banana(points - shifts[:, None])
+
+
+def rough_draws(log_posterior, rng):
+    return improved_draws(log_posterior, rng.standard_normal((300, 2)), 6, 1e4, rng)[0]
+
+
+def test_shared_draws_give_each_posterior_its_own():
+    rng = np.random.default_rng(1)
+    shifts = np.array([[0, 0], [0.6, 0], [0, -0.4]])
+    draws = sample_shared(shifted_bananas(shifts), rough_draws(shifted_bananas(shifts), rng), 8000, 12_000, rng)
+    assert all(matches_the_banana(own - shift) for own, shift in zip(draws, shifts, strict=True))
+    assert not matches_the_banana(draws[1])
+
+
+def test_posteriors_that_do_not_overlap_with_the_proposal_are_not_shared():
+    rng = np.random.default_rng(1)
+
+    def needles(points):
+        return -0.5 * (((points - np.arange(40)[:, None, None]) / 0.002) ** 2).sum(axis=-1)
+
+    assert sample_shared(needles, rng.uniform(0, 40, (500, 2)), 50, 1000, rng) is None
+
+
+def test_repeated_draws_count_once():
+    values = np.random.default_rng(1).random(500)
+    assert distinct_samples(np.repeat(values, 7)) == pytest.approx(500)
+
+
+def test_the_time_of_short_chains_is_not_hidden_by_their_own_means():
+    rng = np.random.default_rng(1)
+    draws = rng.standard_normal((400, 40, 1))
+    for step in range(1, 40):
+        draws[:, step] = 0.6 * draws[:, step - 1] + 0.8 * draws[:, step]
+    assert time_in_short_chains(draws + 0.3 * rng.standard_normal((400, 1, 1))) == pytest.approx(4, rel=0.15)

@@ -63,7 +63,7 @@ class Population:
     edges: dict[str, Array] | None = None
     # Values that `density` gets among the parameters, and that are not fitted.
     fixed: Mapping[str, float] = {}
-    # Whether the density may be interpolated between a few nodes, if that is found to serve. A model with cells says no.
+    # Whether the density may be interpolated between a few nodes, if that is found to serve. Cells may not.
     is_smooth = True
     # Whether rates over the whole domain and over the paper's boxes mean something, and are reported unasked.
     has_totals = True

@@ -30,7 +30,7 @@ _COLUMNS = [*FIT, "quantity", *ESTIMATE, *PERCENTILES, *FLAGS, *_ABOUT_A_QUANTIT
 def gather_estimates(run: StoredRun) -> pd.DataFrame:
     """The columns of all_rates.csv, with the fit's DIAGNOSTICS and `check`, `is_parameter` and `is_headline`.
 
-    A bin has its `candidates`, and in `bin` a range for each axis. Every column is there even if the run has no posterior.
+    A bin has its `candidates`, and in `bin` a range for each axis. No column is missing, even with no rows.
     """
     rows = run.stacked("posterior", _posterior_rows).reindex(columns=_COLUMNS)
     rows["extrapolation"] = rows["extrapolation"].astype(object).fillna("").astype(str)

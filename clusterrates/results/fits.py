@@ -13,6 +13,7 @@ from clusterrates.inference.setup import fitted_model
 from clusterrates.loading.questions import model_named
 from clusterrates.populations.base import Population
 from clusterrates.populations.registry import MODELS
+from clusterrates.results import migration
 from clusterrates.results.stored import Entry, StoredRun
 from clusterrates.survey.survey import Survey
 
@@ -30,6 +31,8 @@ def restore_fit(run: StoredRun, entry: Entry, kind: Any = None) -> Fit:
     if kind is None and written not in MODELS and ":" not in written:
         raise InputError(f"The model {name} was given to the run as the class {written}. Pass it here too, as `kind`.")
     model = model_named(run.config, name, kind)
+    if run.format == 1:
+        model = model.with_fixed(migration.LATER_PARAMETERS.get(written, {}))
     if kind is not None or written not in MODELS:
         _check_unchanged(model, posterior, run, name)
     return Fit(fitted_model(model, posterior), posterior, _survey(run, entry), entry["reliability"], entry["method"])
@@ -57,6 +60,8 @@ def _check_unchanged(model: Population, posterior: xr.Dataset, run: StoredRun, n
     if is_unchanged:
         first = posterior.isel(draw=slice(1), chain=slice(_CHECKED_DRAWS))
         now = model.restored(first).quantities(vectors_of(first), run.record["boxes"])
-        is_unchanged = all(key in now and np.allclose(now[key].values, first[key], _SAME, 0) for key in map(str, first))
+        # Format 1 has the density at Earth whatever the domain.
+        stored = [str(key) for key in first if key in now or key != "Gamma_earth"]
+        is_unchanged = all(key in now and np.allclose(now[key].values, first[key], _SAME, 0) for key in stored)
     if not is_unchanged:
         raise InputError(f"The model {name} no longer gives the rates that the run stored. Restore it, or run again.")

@@ -21,6 +21,8 @@ _PAPERS_DOMAIN = {"period": [50.0, 400.0], "radius": [0.75, 2.5]}
 # In Earth's instellation. Both zones lie within this at every temperature that a config could name.
 _WIDEST_ZONE = (0.2, 2.2)
 Region = dict[str, list[float]]
+# By model, the parameters that it lacked in format 1, with values at which they do nothing.
+LATER_PARAMETERS = {"radius_valley": {"period_turnover": 1e-6, "gamma": 8.0}}
 
 
 def comparable_values(record: dict[str, Any]) -> list[dict[str, Any]]:
