@@ -20,12 +20,12 @@ def sample(log_density, dimensions=2, max_steps=20_000, seed=1, **changes):
     )
 
 
-def banana(x, width=0.5):
-    return -0.5 * ((x[..., 0] - CENTRES) ** 2 + ((x[..., 1] - 0.5 * x[..., 0] ** 2) / width) ** 2)
+def banana(x, width=0.5, centres=CENTRES):
+    return -0.5 * ((x[..., 0] - centres) ** 2 + ((x[..., 1] - 0.5 * x[..., 0] ** 2) / width) ** 2)
 
 
-def matches_the_banana(draws):
-    across, along = (draws[..., 1] - 0.5 * draws[..., 0] ** 2) / 0.5, draws[..., 0] - CENTRES
+def matches_the_banana(draws, centres=CENTRES):
+    across, along = (draws[..., 1] - 0.5 * draws[..., 0] ** 2) / 0.5, draws[..., 0] - centres
     return min(stats.kstest(values.ravel(), "norm").pvalue for values in (across, along)) > 1e-3
 
 
@@ -111,7 +111,7 @@ def test_many_peaks_are_found_at_once():
 
 
 def shifted_bananas(shifts):
-    return lambda points: banana(points - shifts[:, None])
+    return lambda points: banana(points - shifts[:, None], centres=0)
 
 
 def rough_draws(log_posterior, rng):
@@ -122,8 +122,10 @@ def test_shared_draws_give_each_posterior_its_own():
     rng = np.random.default_rng(1)
     shifts = np.array([[0, 0], [0.6, 0], [0, -0.4]])
     draws = sample_shared(shifted_bananas(shifts), rough_draws(shifted_bananas(shifts), rng), 8000, 12_000, rng)
-    assert all(matches_the_banana(own - shift) for own, shift in zip(draws, shifts, strict=True))
-    assert not matches_the_banana(draws[1])
+    # Draws repeat, so only as many are tested as they are worth.
+    some = draws[:, :2000]
+    assert all(matches_the_banana(own - shift, centres=0) for own, shift in zip(some, shifts, strict=True))
+    assert not matches_the_banana(some[1], centres=0)
 
 
 def test_posteriors_that_do_not_overlap_with_the_proposal_are_not_shared():

@@ -11,8 +11,8 @@ from clusterrates.arrays import Array
 from clusterrates.errors import InputError
 from clusterrates.tables.stars import stellar_column
 
-# The variance that may be left within the groups, as a share of a column's. If the rate changes by a factor e over one
-# σ of the stars, it is then off by half this share.
+# The variance that may be left within the groups, as a share of a column's. A slope loses this share of its weight. If
+# the rate changes by a factor e over one σ of the stars, it is off by half this share.
 _LEFT_OVER = 0.012
 
 
@@ -94,9 +94,10 @@ def group_stars(values: pd.DataFrame, most: int) -> Groups:
     return Groups(group, means, {column: own.tolist() for column, own in boxes.items()})
 
 
-def group_means(boxes: Mapping[str, list[list[float]]], stars: Mapping[str, Array], column: str) -> Array:
-    """For some of the grouped stars, given their values: the mean of a column in each one's group."""
+def group_means(boxes: Mapping[str, list[list[float]]], stars: Mapping[str, Array]) -> dict[str, Array]:
+    """For some of the grouped stars, given their values: each column's mean in each one's group."""
     is_inside = True
     for name, (lowest, _, highest) in boxes.items():
         is_inside = is_inside & (stars[name][:, None] >= lowest) & (stars[name][:, None] <= highest)
-    return np.take(boxes[column][1], np.argmax(is_inside, axis=1))
+    group = np.argmax(is_inside, axis=1)
+    return {column: np.take(means, group) for column, (_, means, _) in boxes.items()}

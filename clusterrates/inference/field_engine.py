@@ -199,7 +199,7 @@ def _run(
     draws = []
     for _ in range(steps):
         _step(chains, tuning, rng)
-        draws.append(posterior.vectors(chains.hyper, chains.field).astype(np.float32))
+        draws.append(posterior.vectors(chains.hyper, chains.field, rng).astype(np.float32))
     return np.stack(draws, axis=1)
 
 
@@ -209,7 +209,7 @@ def _surrogate_draws(
     draws = []
     for _ in range(_QUICK_DRAWS_EACH):
         chains.jump_to_surrogate_draws(tuning.starts[rng.integers(len(tuning.starts), size=len(chains.hyper))])
-        draws.append(posterior.vectors(chains.hyper, chains.field).astype(np.float32))
+        draws.append(posterior.vectors(chains.hyper, chains.field, rng).astype(np.float32))
     return np.stack(draws, axis=1)
 
 

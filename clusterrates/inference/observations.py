@@ -11,6 +11,7 @@ import pandas as pd
 from clusterrates.arrays import Array
 from clusterrates.axes import Points, Region, describe, in_region
 from clusterrates.completeness.grid import interpolate
+from clusterrates.completeness.groups import group_means
 from clusterrates.errors import InputError
 from clusterrates.inference.measurement_errors import blurred, extended_to_true_values
 from clusterrates.inference.setup import FitSetup
@@ -93,8 +94,22 @@ def _observed(survey: Survey, setup: FitSetup, draws: Array | None) -> Observati
         completeness = [own for own, _ in measured]
         blurs = {axis: np.vstack([own[axis] for _, own in measured]) for axis in setup.errors}
     planets = {axis: candidates[axis].to_numpy(float) for axis in setup.model.domain}
-    planets |= {column: candidates[host_name(column)].to_numpy(float) for column in setup.model.stellar_columns}
+    hosts = [
+        _of_hosts_groups(part, own, setup.model.stellar_columns)
+        for part, own in zip(survey.parts.values(), counted, strict=True)
+    ]
+    planets |= {column: np.concatenate([own[column] for own in hosts]) for column in setup.model.stellar_columns}
     return Observations(nodes, joined_completeness(completeness), candidates, planets, weights, blurs)
+
+
+def _of_hosts_groups(survey: Survey, candidates: pd.DataFrame, columns: Sequence[str]) -> Points:
+    """Each candidate's stellar values, which are those of its host's group of stars.
+
+    The expected count is a sum over those groups. Hosts' own values scatter more, and would steepen a trend.
+    """
+    hosts = {column: candidates[host_name(column)].to_numpy(float) for column in columns}
+    boxes = survey.detections.attrs.get("group_boxes")
+    return group_means(boxes, hosts) if boxes and hosts else hosts
 
 
 def split_candidates(survey: Survey, window: Region) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -15,14 +15,12 @@ import pandas as pd
 
 from clusterrates.arrays import Array
 from clusterrates.axes import Points
-from clusterrates.completeness.groups import group_means
 from clusterrates.inference.binned_counts import counting, shares_in_bins
 from clusterrates.inference.check import COUNTS, PLANE, Check, StellarBins
-from clusterrates.inference.observations import Observations, observe, split_candidates
+from clusterrates.inference.observations import Observations, observe
 from clusterrates.inference.setup import FitSetup
 from clusterrates.populations.base import Population
 from clusterrates.survey.survey import Survey
-from clusterrates.tables.stars import host_name
 
 REPLICAS = 999
 _MOST_CHAINS = 100
@@ -80,7 +78,7 @@ def check_fit(
     statistics[PLANE] = [_deviance(_merged(replicas, count)) for count in _PLANE_BINS]
     stellar = {}
     for column in model.stellar_columns:
-        stellar[column], own = _along_a_column(observed, column, _of_hosts_groups(survey, setup, column), by_group, rng)
+        stellar[column], own = _along_a_column(observed, column, by_group, rng)
         statistics[column] = [_deviance(own)]
 
     p_values = {test: _p_values(-np.min([_p_values(one) for one in own], axis=0)) for test, own in statistics.items()}
@@ -165,19 +163,8 @@ def _response(draws: Array, expected: Array) -> Array:
     return (directions[:, kept] / np.sqrt(np.maximum(following[kept], 1))).T @ deviations
 
 
-def _of_hosts_groups(survey: Survey, setup: FitSetup, column: str) -> Array:
-    """For each candidate, the column's mean in its host's group, since the expected counts are by whole groups."""
-    means = []
-    for part in survey.parts.values():
-        counted, _ = split_candidates(part, setup.grid.window)
-        hosts = {own: counted[host_name(own)].to_numpy(float) for own in setup.model.stellar_columns}
-        boxes = part.detections.attrs.get("group_boxes")
-        means.append(group_means(boxes, hosts, column) if boxes else hosts[column])
-    return np.concatenate(means)
-
-
 def _along_a_column(
-    observed: Observations, column: str, hosts: Array, by_group: Array, rng: np.random.Generator
+    observed: Observations, column: str, by_group: Array, rng: np.random.Generator
 ) -> tuple[StellarBins, _Replicas]:
     """The candidates in a few ranges of their hosts' values, each of which is due about as many."""
     values = observed.nodes[column]
@@ -187,7 +174,7 @@ def _along_a_column(
     inner_edges = (due.index[first_in_bin - 1] + due.index[first_in_bin]).to_numpy() / 2
     members = np.searchsorted(inner_edges, values)[:, None] == np.arange(len(inner_edges) + 1)
     draws = by_group @ members
-    cell = np.searchsorted(inner_edges, hosts)
+    cell = np.searchsorted(inner_edges, observed.planets[column])
     each_alone = np.arange(members.shape[1])
     replicas = _replicas(draws, cell, observed.weights[0], each_alone, np.zeros((1, members.shape[1])), rng)
     means = (by_group.mean(axis=(0, 1)) * values) @ members / np.maximum(replicas.expected[0], 1e-300)

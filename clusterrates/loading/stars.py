@@ -59,7 +59,7 @@ def read_stars(config: Config, ledger: Ledger) -> tuple[pd.DataFrame, str]:
     cuts = (config.star_cuts, *config.subsamples.values())
     cut_columns = sorted({*(column for cut in cuts for column in cut), *config.trend_columns})
     # With their errors and sources, so that a column can be checked whenever a trend is asked for.
-    described = [*_PROPERTIES, *cut_columns]
+    described = dict.fromkeys([*_PROPERTIES, *cut_columns])
     optional = [name for column in described for name in (column, *error_names(column), *source_names(column))]
     file = config.inputs.stars
     if file:

@@ -27,6 +27,7 @@ _NEIGHBOURHOOD = (0.7, 0.25)
 # A rate rests on the prior if more than this share of it lies in such cells.
 _MOST_FROM_PRIOR = 0.25
 _NEGLIGIBLE = 1e-9
+MEAN = Parameter("mean", -1000, 1000, -3.0)
 
 
 class SmoothMap(Population):
@@ -53,7 +54,7 @@ class SmoothMap(Population):
         self.log_normals = {"amplitude": (_AMPLITUDE, _AMPLITUDE_SCATTER)}
         self.log_normals |= {f"{axis}_scale": (_SCALE * span, _SCALE_SCATTER) for axis, span in spans.items()}
         self.parameters = (
-            Parameter("mean", -100, 100, -3.0),
+            MEAN,
             *(Parameter(name, median / 1e3, median * 1e3, median) for name, (median, _) in self.log_normals.items()),
         )
         self.prior_only = np.zeros(self.shape, bool)
@@ -94,10 +95,6 @@ class SmoothMap(Population):
         return self.prior_only[np.ix_(*(cell_of(edges, nodes[axis]) for axis, edges in self.cell_edges.items()))]
 
     # The terms of the likelihood
-
-    def linear_features(self, stars: Points) -> dict[str, Array]:
-        """The mean."""
-        return {"mean": np.ones(())}
 
     def cell_completeness(self, nodes: Points, completeness: Array) -> Array:
         """Expected detections for λ = 1 in each cell, shape (data sets, cells[, group])."""

@@ -43,7 +43,9 @@ def populations(
 ) -> None:
     """For each title: candidates by reliability, over their summed completeness, on scales that all panels share."""
     orbit, size = domain
-    grids = [load()["summed_completeness"].transpose(size, orbit) for _, _, load in cases]
+    # A model that depends on the stars keeps completeness for each group of them.
+    by_group = [load()["summed_completeness"] for _, _, load in cases]
+    grids = [own.sum(set(own.dims) - {orbit, size}).transpose(size, orbit) for own in by_group]
     shading = _shading(grids)
     height = 2.2 if len(cases) > 1 else 3.4
     panels = sheet.panels(len(cases), 2, height, gap=(0.8, 0.6), above=0.4, left=0.6, right=1.5)
