@@ -11,10 +11,12 @@ import clusterrates
 from clusterrates.populations.registry import MODELS
 
 EXAMPLES = Path(__file__).parents[1] / "docs/examples"
+# validate_demographics.py tests these.
+ELSEWHERE = ("map", "sloped_valley")
 
 
 def configs() -> dict[str, dict[str, Any]]:
-    models = {name: name for name, kind in MODELS.items() if not kind.stellar_columns}
+    models = {name: name for name, kind in MODELS.items() if not kind.stellar_columns and name not in ELSEWHERE}
     models |= {"own": f"{EXAMPLES}/my_science.py:TaperedPowerLaw"}
     checks = {name: {"extends": str(EXAMPLES / "base.toml"), "models": {name: kind}} for name, kind in models.items()}
     return checks | {

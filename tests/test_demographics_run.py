@@ -47,6 +47,7 @@ def test_the_console_and_the_page_lead_with_the_misfit_and_then_with_what_was_as
     assert printed.startswith("WARNING") and "plain for mine: The model does not fit" in printed
     asked = printed[printed.index("What was asked") : printed.index("Candidates")]
     assert all(name in asked for name in ("hot (map)", "hot (bins)", "feh_slope (map)", "F0 (map, stars cool)"))
+    assert "of map are for a star with feh 0." in asked
     page = (run.out / "report.html").read_text()
     assert page.index("does not fit") < page.index("What was asked") < page.index("The population of map")
     assert "could not be drawn" not in page and "gives no errors or source for feh" in page

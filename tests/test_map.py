@@ -111,3 +111,8 @@ def test_with_no_candidates_it_gives_a_limit_near_the_usual_one():
 def test_abc_is_refused():
     with pytest.raises(cr.ClusterratesError, match="ABC cannot fit a map"):
         cr.fit(toy.survey(toy.candidates(1)), "map", method="abc")
+
+
+def test_its_mean_cannot_be_fixed():
+    with pytest.raises(cr.ClusterratesError, match="mean is set by the number of candidates"):
+        cr.fit(toy.survey(toy.candidates(1)), COARSE | {"fixed": {"mean": -2}})

@@ -16,6 +16,9 @@ PUBLISHED = {
         "semi_major_axis_turnover": (3.6, 2.0, 1.8),
         "gamma": (1.59, 0.36, 0.33),
     },
+    ("cls", "map"): {"from_2_to_8_au": (0.141, 0.02, 0.02)},
+    ("cls", "metallicity"): {"feh_slope": (1.9, 0.2, 0.2)},
+    ("petigura2013", "map"): {"Gamma_earth": (0.019, 0.019, 0.010)},
     ("mayor2011", "broken"): {
         "period_break": (2040, 1160, 1130),
         "beta_1": (0.64, 0.27, 0.15),
@@ -28,11 +31,18 @@ PUBLISHED = {
 @pytest.mark.parametrize("name", ["cls", "mayor2011", "epos_dr25", "petigura2013"])
 def test_the_published_values_are_matched_within_their_errors(run_config, shared, name):
     results = run_config(CONFIGS / f"{name}.toml", data=shared / "surveys").results
-    assert (results.tables["convergence"]["effective_samples"] >= 10_000).all()
+    convergence = results.tables["convergence"]
+    assert (convergence["effective_samples"] >= np.where(convergence["model"] == "map", 600, 10_000)).all()
     for (config, model), values in PUBLISHED.items():
         for quantity, (value, plus, minus) in values.items() if config == name else ():
             ours = np.median(results.posterior(name, model=model)[quantity]) + quantity.startswith(("alpha", "beta"))
             assert value - minus < ours < value + plus, quantity
+
+
+def test_petiguras_rate_of_earths_with_exact_radii(shared):
+    survey = cr.load_survey(CONFIGS / "petigura2013.toml", shared / "surveys")
+    fit = cr.fit(survey, "map", poisson={"radius_uncertainty": False})
+    assert 0.040 - 0.019 < fit.posterior["Gamma_earth"].median() < 0.040 + 0.031
 
 
 def test_surveys_of_the_same_stars_under_other_ids_are_not_joined(shared):

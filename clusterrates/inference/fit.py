@@ -17,7 +17,7 @@ from clusterrates.inference.agreement import Agreement, agreement_table
 from clusterrates.inference.check import CHECK, Check
 from clusterrates.inference.forecast import Forecast, make_forecast
 from clusterrates.inference.posterior import LEAST_WEIGHT, marks, rests_on_prior, vectors_of
-from clusterrates.inference.summaries import LEVELS, summarize
+from clusterrates.inference.summaries import LEVELS, REFERENCE_STAR, summarize
 from clusterrates.populations.base import RATE_UNIT, Population, Quantity
 from clusterrates.populations.quadrature import gauss_legendre
 from clusterrates.survey.survey import Survey
@@ -180,6 +180,8 @@ class Fit(Summarized):
                 "note": "; ".join(note for mark, note in notes.items() if attrs[mark]),
             }
         title = f"{self.title}, at {describe(self.domain)}"
+        if star := self.posterior.attrs.get(REFERENCE_STAR):
+            title += f". F0 and box rates are for a star with {star}"
         if CHECK in self.posterior.attrs:
             check = self.check()
             title = f"{title}\n{check.verdict}" if check.passed else f"WARNING: {check.verdict}\n{title}"

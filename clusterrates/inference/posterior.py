@@ -16,6 +16,7 @@ from clusterrates.inference.predictive import check_fit
 from clusterrates.inference.prior_limits import is_cut
 from clusterrates.inference.ranking import TERMS
 from clusterrates.inference.setup import FitSetup
+from clusterrates.inference.summaries import REFERENCE_STAR
 from clusterrates.populations.base import RATE_UNIT, Population, Quantity
 from clusterrates.survey.survey import Survey
 
@@ -71,6 +72,8 @@ def posterior_dataset(
         posterior.attrs[f"{axis}_covered"] = list(limits)
     for parameter in model.parameters:
         posterior[parameter.name].attrs["prior"] = [float(parameter.low), float(parameter.high)]
+    if model.reference_star:
+        posterior.attrs[REFERENCE_STAR] = ", ".join(f"{name} {value:g}" for name, value in model.reference_star.items())
     if model.field:
         posterior.coords[FIELD] = (("chain", "draw", "cell"), vectors[..., len(model.parameters) :].astype(np.float32))
     if setup.is_quick_look:

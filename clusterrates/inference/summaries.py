@@ -6,6 +6,8 @@ import xarray as xr
 
 from clusterrates.arrays import Array
 
+# The attribute of a posterior that says, in words, what star its rates are for.
+REFERENCE_STAR = "reference_star"
 LEVELS = {"lower_95": 0.025, "lower_68": 0.16, "median": 0.5, "upper_68": 0.84, "upper_limit": 0.95, "upper_95": 0.975}
 MARKS = ("is_upper_limit", "extrapolated", "at_prior_limit")
 

@@ -7,7 +7,14 @@ import pandas as pd
 from clusterrates.axes import describe
 from clusterrates.config.settings import ALL_STARS
 from clusterrates.report import text
-from clusterrates.report.headlines import QUICK_LOOK, corrected_checks, failure_note, fit_name, headline_rates
+from clusterrates.report.headlines import (
+    QUICK_LOOK,
+    corrected_checks,
+    failure_note,
+    fit_name,
+    headline_rates,
+    reference_stars,
+)
 from clusterrates.report.quantities import Fitted
 from clusterrates.results.estimates import MARKS, select
 from clusterrates.results.results import Results
@@ -72,7 +79,7 @@ def _answer(results: Results) -> list[str]:
     names = [f"{describe(row['bin']) if row['bin'] else row['quantity']} ({fit_name(row)})" for row in rows]
     table = _by_catalog(results, rates.assign(asked=names), list(map(_estimate, rows)), ["asked"])
     correction = "" if results.is_all_planets else ", with reliability correction"
-    return [f"\nWhat was asked{correction}", table.rename_axis(None).to_string()]
+    return [f"\nWhat was asked{correction}", table.rename_axis(None).to_string(), *reference_stars(rates)]
 
 
 def _calibration(tables: dict[str, pd.DataFrame]) -> list[str]:

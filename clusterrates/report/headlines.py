@@ -6,6 +6,7 @@ import pandas as pd
 
 from clusterrates.config.settings import ALL_STARS, HABITABLE_ZONE
 from clusterrates.inference.check import Check
+from clusterrates.inference.summaries import REFERENCE_STAR
 from clusterrates.results.estimates import FIT, select
 from clusterrates.results.results import Results
 
@@ -33,6 +34,12 @@ def headline_rates(results: Results) -> pd.DataFrame:
     ]
     rows = pd.concat([fits[part] for part in parts])
     return rows[~rows.index.duplicated()]
+
+
+def reference_stars(rates: pd.DataFrame) -> list[str]:
+    """A sentence for each of these rows' models whose rates depend on the star."""
+    stars = rates.dropna(subset=REFERENCE_STAR).groupby("model", sort=False)[REFERENCE_STAR].first()
+    return [f"F0 and box rates of {model} are for a star with {star}." for model, star in stars.items()]
 
 
 def fit_name(row: dict[str, Any]) -> str:

@@ -8,7 +8,7 @@ import xarray as xr
 
 from clusterrates.config.settings import ALL_STARS
 from clusterrates.inference.check import CHECK
-from clusterrates.inference.summaries import LEVELS, summarize
+from clusterrates.inference.summaries import LEVELS, REFERENCE_STAR, summarize
 from clusterrates.results.stored import StoredRun
 
 # The labels of one catalog at one score cut, and of one fit. A user's estimator has the model "".
@@ -24,7 +24,8 @@ DIAGNOSTICS = [
     *("generations", "proposals", "final_threshold", "final_acceptance"),
 ]
 _ABOUT_A_QUANTITY = ["unit", "effective_samples", "is_parameter", "is_headline", "bin", "candidates"]
-_COLUMNS = [*FIT, "quantity", *ESTIMATE, *PERCENTILES, *FLAGS, *_ABOUT_A_QUANTITY, *DIAGNOSTICS, CHECK]
+_ABOUT_A_FIT = [CHECK, REFERENCE_STAR]
+_COLUMNS = [*FIT, "quantity", *ESTIMATE, *PERCENTILES, *FLAGS, *_ABOUT_A_QUANTITY, *DIAGNOSTICS, *_ABOUT_A_FIT]
 
 
 def gather_estimates(run: StoredRun) -> pd.DataFrame:
@@ -76,7 +77,8 @@ def _joined(rows: pd.DataFrame, others: list[dict[str, Any]], labels: list[str],
 def _posterior_rows(posterior: xr.Dataset) -> pd.DataFrame:
     described = pd.DataFrame([_description(posterior, str(name)) for name in posterior])
     numbers = summarize(posterior)[["quantity", *ESTIMATE, *PERCENTILES]]
-    return numbers.join(described).assign(**_diagnostics(posterior.attrs), check=posterior.attrs.get(CHECK))
+    about_the_fit = {name: posterior.attrs.get(name) for name in _ABOUT_A_FIT}
+    return numbers.join(described).assign(**_diagnostics(posterior.attrs), **about_the_fit)
 
 
 def _description(posterior: xr.Dataset, quantity: str) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from clusterrates.report.blocks import Block, Paragraph, Row, Table
 from clusterrates.report.digest import Digest
 from clusterrates.report.estimates_table import paired_separations, separation
 from clusterrates.report.glossary import meaning
-from clusterrates.report.headlines import QUICK_LOOK, fit_name, headline_rates
+from clusterrates.report.headlines import QUICK_LOOK, fit_name, headline_rates, reference_stars
 from clusterrates.results.estimates import select
 
 
@@ -51,7 +51,7 @@ def _asked(digest: Digest) -> Iterator[Table]:
         rows.append(Row([quantities.symbol(first["quantity"], first["bin"]), fit_name(first), first["unit"], *cells]))
     note = text.sentences(
         f"By the Poisson method, {digest.corrections[True].lower()}{digest.at_cut}.",
-        "A model with a trend gives its rates for the reference star." if digest.config.trend_columns else "",
+        *reference_stars(rates),
         quantities.table_note(rates),
     )
     header = ["Quantity", "Fit", "Unit", *digest.labels.values()]
