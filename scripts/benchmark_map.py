@@ -18,10 +18,11 @@ import pandas as pd
 
 import clusterrates as cr
 from clusterrates.arrays import Array
+from clusterrates.axes import Region
 from clusterrates.populations.field import SmoothMap
 
 CONFIG = Path(__file__).parents[1] / "tests/kepler/demographics.toml"
-BOXES = {
+BOXES: dict[str, Region] = {
     "F0": {"period": (1, 400), "radius": (0.5, 16)},
     "super_earths": {"period": (1, 100), "radius": (1.16, 1.77)},
     "sub_neptunes": {"period": (1, 100), "radius": (1.77, 4.12)},
@@ -105,7 +106,7 @@ def main() -> None:
     assert fit.survey is not None
     ours = described(model, vectors_of(fit.posterior), seconds)
 
-    counts = np.histogram2d(*(survey.candidates[axis] for axis in model.domain), list(model.cell_edges.values()))[0]
+    counts = np.histogramdd(survey.candidates[list(model.domain)].to_numpy(), list(model.cell_edges.values()))[0]
     exposure = model.cell_completeness(fit.survey.nodes, fit.survey.completeness_draws()).reshape(model.shape)
     vectors, peers_seconds = nuts(model, counts, exposure, options.warm_up, options.draws)
     peers = described(model, vectors, peers_seconds)

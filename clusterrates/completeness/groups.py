@@ -96,8 +96,9 @@ def group_stars(values: pd.DataFrame, most: int) -> Groups:
 
 def group_means(boxes: Mapping[str, list[list[float]]], stars: Mapping[str, Array]) -> dict[str, Array]:
     """For some of the grouped stars, given their values: each column's mean in each one's group."""
-    is_inside = True
-    for name, (lowest, _, highest) in boxes.items():
-        is_inside = is_inside & (stars[name][:, None] >= lowest) & (stars[name][:, None] <= highest)
-    group = np.argmax(is_inside, axis=1)
+    is_inside = [
+        (stars[column][:, None] >= lowest) & (stars[column][:, None] <= highest)
+        for column, (lowest, _, highest) in boxes.items()
+    ]
+    group = np.all(is_inside, axis=0).argmax(axis=1)
     return {column: np.take(means, group) for column, (_, means, _) in boxes.items()}

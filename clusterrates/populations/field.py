@@ -27,7 +27,7 @@ _NEIGHBOURHOOD = (0.7, 0.25)
 # A rate rests on the prior if more than this share of it lies in such cells.
 _MOST_FROM_PRIOR = 0.25
 _NEGLIGIBLE = 1e-9
-MEAN = Parameter("mean", -1000, 1000, -3.0)
+MEAN = Parameter("mean", -100, 100, -3.0)
 
 
 class SmoothMap(Population):
