@@ -76,7 +76,12 @@ def test_models(example):
     tables = example("models.toml")
     assert tables["model_comparison"].set_index("model")["delta_BIC"].idxmin() == "valley"
     assert sigmas_from_truth(tables["all_rates"]).max() < 3.5
-    assert set(tables["all_rates"].query("quantity == 'warm_super_earths'")["model"]) == {"power_law", "valley", "mine"}
+    assert set(tables["all_rates"].query("quantity == 'warm_super_earths'")["model"]) == {
+        "power_law",
+        "valley",
+        "bins",
+        "mine",
+    }
     assert len(tables["binned_rates"]) == 8
 
 

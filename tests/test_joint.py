@@ -34,7 +34,7 @@ def test_a_joint_fit_on_other_axes_agrees_with_quadrature():
     summed = made_up.grids(pd.concat([QUIET, NOISY]), (81, 81)).sum("star_id")
     assert_agrees_with_quadrature(fit.posterior, pd.concat([first.candidates, found]), summed)
     assert set(fit.posterior) == {"F0", "alpha", "beta"}
-    assert len(fit.plot().axes) == 7
+    assert len(fit.plot().axes) == 8
 
 
 def test_a_survey_may_cover_only_a_part_of_the_domain():

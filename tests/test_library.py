@@ -37,7 +37,7 @@ def test_the_readmes_ten_lines_run_write_nothing_and_start_no_cluster(tmp_path):
     assert len(list(filter(None, lines.splitlines()))) <= 10
     script = f"{lines}\nimport sys\nprint('distributed' in sys.modules, len(figure.axes))"
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
-    assert done.stdout.splitlines()[-1:] == ["False 4"], done.stderr
+    assert done.stdout.splitlines()[-1:] == ["False 5"], done.stderr
     assert {path.name for path in tmp_path.iterdir()} == {"candidates.csv", "completeness.csv"}
 
 
@@ -115,7 +115,7 @@ def test_a_batch_runs_fits_come_back_whole_and_are_those_of_the_library(full_run
         assert stored.survey.summed_completeness().sum() == pytest.approx(
             float(fresh.survey.summed_completeness().sum()), 1e-4
         )
-        assert len(stored.plot().axes) == 4
+        assert len(stored.plot().axes) == 5
 
 
 def test_summaries_are_useful_and_keep_text_as_text(fit, simulated):

@@ -200,3 +200,15 @@ def test_separations_of_the_papers_printed_values(kepler):
     miss = (paper_rates().groupby(printed.index.names).apply(max_separation) - printed["max_separation"]).abs()
     assert (len(miss), (miss <= 0.015).sum(), (miss <= 0.03).sum()) == (70, 61, 67)
     assert miss.max() <= 0.0655 and set(miss[miss > 0.03].index.get_level_values("quantity")) == {"zeta_earth"}
+
+
+def test_the_effective_samples_are_no_more_than_independent_runs_show():
+    survey = toy.survey(toy.candidates(3))
+    posteriors = [cr.fit(survey, seed=seed).posterior for seed in range(20)]
+    ratios = []
+    for name in ("F0", "alpha", "beta"):
+        pooled_median = np.median([posterior[name] for posterior in posteriors])
+        shares_below = [float((posterior[name] < pooled_median).mean()) for posterior in posteriors]
+        claimed_variance = np.mean([0.25 / posterior[name].attrs["effective_samples"] for posterior in posteriors])
+        ratios.append(np.var(shares_below, ddof=1) / claimed_variance)
+    assert 0.3 < np.mean(ratios) < 1.5

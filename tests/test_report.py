@@ -101,7 +101,7 @@ def test_the_answer_follows_the_numbers(full_run, apart, words):
     rates = results.estimates
     offset = np.where(rates["reliability"], apart[1], apart[0]) * (rates["catalog"] == rates["catalog"][0])
     results.estimates = rates.assign(median=1 + 0.1 * np.sqrt(2) * offset, plus=0.1, minus=0.1)
-    lead = blocks(results)[0].text
+    lead = next(block.text for block in blocks(results) if getattr(block, "prominent", False))
     for sentence, sigmas, word in zip(lead.split("With reliability"), apart, words, strict=True):
         assert f" {word}" in sentence
         assert f"{sigmas:.2f}σ" in sentence

@@ -128,7 +128,8 @@ def test_a_fit_that_gives_only_limits_shows_no_estimate_of_a_rate(full_run):
             numbers = {"median", "max_separation", "paired_separation", "radius_shift"} & set(table)
             assert select(table, quantity=list(rates))[list(numbers)].isna().all(axis=None), name
     page = blocks(results)
-    assert re.search(r"F₀ \(.*\) is < [\d.]+ \(a 95% upper limit\) with reliability correction", page[1].text)
+    words = " ".join(getattr(block, "text", "") for block in page[:3])
+    assert re.search(r"F₀ \(.*\) is < [\d.]+ \(a 95% upper limit\) with reliability correction", words)
     assert "model_distributions" not in named(results)
     assert all(block.text.startswith("< ") for block in page if getattr(block, "lead_in", "").endswith("zone."))
 

@@ -105,7 +105,7 @@ def test_planning_a_report_imports_neither_matplotlib_nor_the_workflow():
     assert not {"matplotlib", "distributed", "clusterrates.workflow"} & set(modules)
 
 
-def test_only_the_figure_of_distributions_knows_a_model():
+def test_only_the_figures_of_populations_know_a_model():
     sources = (ROOT / "clusterrates/report").rglob("*.py")
     importers = [path.name for path in sources if re.search(r"clusterrates\.(loading|populations)", path.read_text())]
-    assert importers == ["distributions.py"]
+    assert sorted(importers) == ["distributions.py", "population.py"]

@@ -68,9 +68,10 @@ def test_a_stated_prior_is_kept_and_marks_all_that_follows_from_it():
 
 def test_a_slope_that_the_data_do_not_constrain_keeps_its_default_prior_and_is_marked():
     narrow = {"period": (50, 400), "radius": (2.0, 2.02)}
-    posterior = cr.fit(toy.survey(toy.candidates(1, stars=300_000), 300_000), domain=narrow).posterior
+    fit = cr.fit(toy.survey(toy.candidates(1, stars=300_000), 300_000), domain=narrow)
+    posterior = fit.posterior
     assert posterior["alpha"].attrs["prior"] == [-5, 5]
-    assert posterior["alpha"].attrs["at_prior_limit"] and posterior["Gamma_earth"].attrs["at_prior_limit"]
+    assert posterior["alpha"].attrs["at_prior_limit"] and fit.density(period=365.25, radius=1).attrs["at_prior_limit"]
 
 
 def test_f1_over_keplers_whole_range_does_not_depend_on_the_prior(dr25):

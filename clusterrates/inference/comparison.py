@@ -29,4 +29,6 @@ def compare(*fits: Fit | Mapping[str, Fit], **named: Fit) -> pd.DataFrame:
     if len(by_name) < 2 or not all(isinstance(fit, Fit) for fit in by_name.values()):
         raise InputError("compare takes two or more clusterrates.Fit objects, as in compare(fit, other_fit).")
     p_values = {name: fit.check().p_value for name, fit in by_name.items()}
-    return ranking({name: fit.posterior[TERMS] for name, fit in by_name.items()}).assign(p_value=pd.Series(p_values))
+    return ranking({name: fit.posterior.attrs[TERMS] for name, fit in by_name.items()}).assign(
+        p_value=pd.Series(p_values)
+    )

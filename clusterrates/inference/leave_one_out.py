@@ -11,11 +11,11 @@ is had by weighting the draws by 1 / λ(xᵢ), with the weights truncated (Ionid
 import hashlib
 
 import numpy as np
-import xarray as xr
 
 from clusterrates.arrays import Array
 from clusterrates.inference.coarse import coarsened
 from clusterrates.inference.observations import observe
+from clusterrates.inference.ranking import Terms
 from clusterrates.inference.setup import FitSetup
 from clusterrates.populations.base import Population
 from clusterrates.survey.survey import Survey
@@ -25,13 +25,8 @@ _MOST_VALUES = 4_000_000
 _FEWEST_DRAWS = 200
 
 
-def leave_one_out(
-    model: Population, resamples: Array | None, vectors: Array, survey: Survey, setup: FitSetup
-) -> xr.Variable:
-    """Each candidate's ln λ₋ᵢ and its weight, shape (candidates, 2), from vectors (chain, draw, parameter).
-
-    Its attributes are Λ, the effective number of parameters, and a digest of the data.
-    """
+def leave_one_out(model: Population, resamples: Array | None, vectors: Array, survey: Survey, setup: FitSetup) -> Terms:
+    """The terms of a posterior's vectors (chain, draw, parameter)."""
     observed = coarsened(observe(survey, setup), setup.node_counts)
     weights = observed.weights[0]
     count = int(np.clip(_MOST_VALUES // max(1, len(weights)), _FEWEST_DRAWS, _DRAWS))
@@ -54,9 +49,4 @@ def leave_one_out(
     digest = hashlib.sha256(repr(identity).encode())
     for axis in model.domain:
         digest.update(observed.planets[axis].tobytes())
-    attrs = {
-        "expected": float(expected),
-        "parameters": float(weights @ (with_it - without)),
-        "data": digest.hexdigest(),
-    }
-    return xr.Variable(("candidate", "part"), np.transpose([typical + without, weights]).reshape(-1, 2), attrs)
+    return Terms(typical + without, weights, float(expected), float(weights @ (with_it - without)), digest.hexdigest())

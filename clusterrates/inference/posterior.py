@@ -81,7 +81,7 @@ def posterior_dataset(
     if setup.is_checked:
         with np.errstate(all="ignore"):
             posterior.attrs[CHECK] = check_fit(whole_model, resamples, vectors, survey, setup, rng).to_json()
-            posterior.coords[TERMS] = leave_one_out(whole_model, resamples, vectors, survey, setup)
+            posterior.attrs[TERMS] = leave_one_out(whole_model, resamples, vectors, survey, setup).to_json()
     return posterior
 
 

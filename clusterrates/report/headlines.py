@@ -26,7 +26,7 @@ def headline_rates(results: Results) -> pd.DataFrame:
     on_all_stars = fits["sample"] == ALL_STARS
     is_compared = len(config.models) > 1 or bool(config.subsamples)
     parts = [
-        of_zone & fits["quantity"].str.startswith("eta_"),
+        of_zone & fits["quantity"].astype(str).str.startswith("eta_"),
         is_asked & on_all_stars,
         fits["is_headline"] & on_all_stars,
         is_total & on_all_stars & is_compared,
@@ -39,7 +39,7 @@ def headline_rates(results: Results) -> pd.DataFrame:
 def reference_stars(rates: pd.DataFrame) -> list[str]:
     """A sentence for each of these rows' models whose rates depend on the star."""
     stars = rates.dropna(subset=REFERENCE_STAR).groupby("model", sort=False)[REFERENCE_STAR].first()
-    return [f"F0 and box rates of {model} are for a star with {star}." for model, star in stars.items()]
+    return [f"The total and the box rates of {model} are for a star with {star}." for model, star in stars.items()]
 
 
 def fit_name(row: dict[str, Any]) -> str:

@@ -126,7 +126,7 @@ def _model_comparison(run: StoredRun) -> pd.DataFrame:
     for catalog in run.config.catalogs if len(compared) > 1 else ():
         entries = [entry for entry in run.outputs("posterior", catalog=catalog, **labels) if entry["model"] in compared]
         posteriors = {entry["model"]: run.load(entry["name"]) for entry in entries}
-        if terms := {model: own[TERMS] for model, own in posteriors.items() if TERMS in own.coords}:
+        if terms := {model: own.attrs[TERMS] for model, own in posteriors.items() if TERMS in own.attrs}:
             table = ranking(terms).loc[list(terms)].rename(columns={"difference": "delta_elpd", "error": "elpd_error"})
             ranked.append(table.reset_index().assign(catalog=catalog, score_cut=labels["score_cut"]))
     if not ranked:

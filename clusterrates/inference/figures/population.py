@@ -138,6 +138,8 @@ def _draw_completeness(axes: "Axes", completeness: xr.DataArray) -> None:
 
     completeness = completeness.sum(completeness.dims[2:])
     greatest = float(completeness.max())
+    if greatest == 0:
+        return
     least = max(greatest / _CONTOUR_RANGE, float(completeness.min()))
     levels = ticker.LogLocator(subs=(1, 3), numticks=20).tick_values(least, greatest)
     if levels := [level for level in levels if least < level < greatest]:
