@@ -6,7 +6,7 @@ A survey has two axes. The first describes the orbit, such as period, and the se
 import re
 from collections.abc import Iterable, Mapping
 from functools import reduce
-from math import inf
+from math import inf, isclose
 from operator import and_
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -42,6 +42,7 @@ KNOWN_AXES = {
 }
 # The paper's, which a config has unless it names others.
 USUAL_AXES = ("period", "radius")
+ZONE_AXES = ("instellation", "radius")
 # Columns and dimensions that mean something else wherever an axis stands.
 NOT_AXES = (
     *("event_id", "star_id", "name", "reliability", "score", "recovered", "survey", "catalog", "score_cut"),
@@ -90,8 +91,16 @@ def in_region(planets: "pd.DataFrame", region: Region) -> "pd.Series":
 
 
 def reaches_beyond(region: Region, covered: Region) -> bool:
-    """Whether any part of `region` lies outside `covered`."""
-    return any(low < covered[axis][0] or high > covered[axis][1] for axis, (low, high) in region.items())
+    """Whether any part of `region` lies outside `covered`. On an axis that `covered` lacks, nothing is known."""
+    return any(
+        axis not in covered or _is_below(low, covered[axis][0]) or _is_below(covered[axis][1], high)
+        for axis, (low, high) in region.items()
+    )
+
+
+def _is_below(value: float, limit: float) -> bool:
+    """By more than rounding. Stars that were cut at 6000 K may end at 5999.9."""
+    return value < limit and not isclose(value, limit, rel_tol=1e-4)
 
 
 def overlap(region: Region, other: Region) -> Region | None:

@@ -11,7 +11,7 @@ from typing import Any
 from clusterrates.errors import ClusterratesError, InputError
 from clusterrates.workflow.interrupts import Stopped
 
-_CONFIG_HELP = "a TOML file, or a built-in config: simulated, bryson2020, kepler-dr25"
+_CONFIG_HELP = "a TOML file, or a built-in config: simulated, bryson2020, kepler-dr25, eta-earth"
 # Each but the first is a file in configs/starters.
 _STARTERS = ("grid", "mean-grid", "star-grids", "injections", "mission", "k2", "joint", "kepler")
 _STATUS_AFTER_CTRL_C = 130
@@ -57,7 +57,7 @@ def _parser() -> ArgumentParser:
     _add_analysis_options(calibrate)
     calibrate.add_argument("--surveys", type=_at_least(2), default=400, metavar="N", help="seeds 1 to N (default: 400)")
     calibrate.add_argument(
-        "--pool", type=_at_least(1), default=24, metavar="N", help="vetting fits to share (default: 24)"
+        "--pool", type=_at_least(1), metavar="N", help="vetting fits to share (default: each survey has its own)"
     )
     calibrate.add_argument("--score-cuts", type=float, nargs="+", default=[0.0], metavar="CUT", help="(default: 0)")
     calibrate.add_argument("--corrected-only", action="store_true", help="skip the fits without reliability correction")

@@ -72,7 +72,7 @@ def test_tables_follow_their_schemas_and_hold_no_truth(count, tmp_path):
     events, planets = simulate_observed(stars, power_law, rng)
     sets = simulate_vetting_sets(stars, rng)
     assert list(sets) == ["injected", "inverted", "scrambled_1", "scrambled_2", "scrambled_3"]
-    assert set(stars) == {column.name for column in STARS.columns} | {"mass", "feh"}
+    assert set(stars) == {column.name for column in STARS.columns} | {"mass", "feh", "teff_err"}
     assert set(planets) == {column.name for column in PLANETS.columns} - {"score", "planet_number"}
     assert planets.event_id.equals(events.event_id)
     for name, table in {"observed": events, **sets}.items():

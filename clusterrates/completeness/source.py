@@ -1,14 +1,16 @@
 """The interface of every source of completeness."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from clusterrates.axes import Points, Region, axis_named
 from clusterrates.completeness.grid import Grid
 from clusterrates.completeness.groups import Groups, group_stars, stellar_ranges, stellar_values
+from clusterrates.completeness.order import OrderLoss
+from clusterrates.config.effects import Companions
 from clusterrates.errors import InputError
 from clusterrates.steps import Step
 from clusterrates.tables.stars import ids_as_text
@@ -16,6 +18,13 @@ from clusterrates.tables.stars import ids_as_text
 # Grids are often written with a few digits only.
 ROUNDING = 1e-4
 _MOST_GROUPS = 1000
+
+
+class Corrections(NamedTuple):
+    """What is still to be done to a sum over stars, once its candidates are known."""
+
+    order_loss: OrderLoss | None = None
+    companions: Companions | None = None
 
 
 class CompletenessSource(ABC):
@@ -54,6 +63,11 @@ class CompletenessSource(ABC):
         """Whether its detections have a `relative_error`."""
         return False
 
+    @property
+    def corrections(self) -> Corrections:
+        """None, unless it is a transit search's own."""
+        return Corrections()
+
     @abstractmethod
     def detections(self, stars: pd.DataFrame | None, grid: Grid) -> Step:
         """The step that gives a Dataset with the variable `detections`, for these stars."""
@@ -63,8 +77,12 @@ class CompletenessSource(ABC):
         return self
 
     def extrapolated(self, how: str, beyond: float | None) -> "CompletenessSource":
-        """The search with completeness held "constant", or "zero", beyond a period (d)."""
+        """The search with completeness "modelled", held "constant", or "zero" beyond a period (d)."""
         raise InputError("This survey's completeness was given, and cannot be extrapolated.")
+
+    def with_effects(self, changes: Mapping[str, Any]) -> "CompletenessSource":
+        """The search with these sections of `Effects` replaced."""
+        raise InputError(f"{self.name} is ready-made, so {' and '.join(changes)} cannot be added. Give a mission.")
 
     def periods(self, stars: pd.DataFrame | None, grid: Grid) -> tuple[float, float]:
         """The shortest and longest period (d) at which the grid needs the survey's vetting."""

@@ -11,6 +11,7 @@ from pydantic import (
 
 from clusterrates.axes import USUAL_AXES, Region
 from clusterrates.config.domain import Box, Domain
+from clusterrates.config.effects import SWITCH, Effects, Share
 from clusterrates.config.fields import (
     AxisSection,
     Count,
@@ -26,7 +27,9 @@ from clusterrates.config.fields import (
 )
 from clusterrates.config.method import Method
 from clusterrates.config.mission import MissionSettings
+from clusterrates.config.model import Identifier, Model
 from clusterrates.config.table_file import File, PathText
+from clusterrates.config.zone import HabitableZone, ZoneRates
 
 
 def _with_base(value: Any) -> Any:
@@ -39,7 +42,6 @@ def _with_base(value: Any) -> Any:
 # Names that the product itself gives to a sample of stars and to a model.
 ALL_STARS, HABITABLE_ZONE = "all", "habitable_zone"
 
-Edges = Annotated[tuple[Positive, ...], Field(min_length=2, max_length=65), AfterValidator(increasing)]
 Thresholds = Annotated[dict[str, Number | str], BeforeValidator(_with_base)]
 EventKind = Literal["observed", "injected", "inverted", "scrambled"]
 
@@ -110,6 +112,7 @@ class Catalog(Section):
     dispositions: dict[str, File] = {}
     injection_counts: File | None = None
     vetting_fits: File | None = None
+    extrapolate_down_to: Positive | None = None
     candidates: File | None = None
     completeness: File | None = None
     star_count: Annotated[Count, Field(ge=1)] | None = None
@@ -193,51 +196,7 @@ class ABC(Section):
     min_acceptance: Annotated[Number, Field(ge=1e-4, le=0.1)] = 0.005
 
 
-class StellarTrend(Section):
-    """A factor in one column of the star table, which is 1 at `reference`. That defaults to the Sun's value."""
-
-    form: Literal["exponential", "power"]
-    reference: Number | None = None
-
-
-Identifier = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,39}$")]
-
-
-class Model(AxisSection):
-    """`kind` is a built-in model's name, "FILE.py:CLASS" or, from Python, the class itself."""
-
-    kind: Any = "power_law"
-    period_edges: Edges | None = None
-    radius_edges: Edges | None = None
-    flat: bool | None = None
-    priors: dict[str, Interval] = {}
-    fixed: dict[str, Number] = {}
-    stars: dict[Identifier, Annotated[StellarTrend, shorthand("form")]] = {}
-    domain: Box | None = None
-
-    @classmethod
-    def kind_of(cls, key: str, value: Any) -> Any:
-        """`AXIS_edges`."""
-        return Edges if key.endswith("_edges") else None
-
-
 Cut = dict[str, Interval | tuple[str, ...]]
-
-
-class HabitableZone(Section):
-    """The fitted instellations (Earth's) and radii, and the radii and temperatures (K) of the quoted rate."""
-
-    instellation: Range = (0.2, 2.2)
-    radius: Range = (0.5, 2.5)
-    rate_radius: Range = (0.5, 1.5)
-    rate_teff: Range = (4800.0, 6300.0)
-    longest_period: Positive = 500.0
-
-    @model_validator(mode="after")
-    def _within_kopparapu(self) -> Self:
-        if self.rate_teff[0] < 2600 or self.rate_teff[1] > 7200:
-            raise ValueError("rate_teff must lie within 2600 to 7200 K, where the zone's edges are defined")
-        return self
 
 
 class Sweep(Section):
@@ -256,6 +215,10 @@ class Simulation(Section):
     model: str | None = None
     truth: dict[str, Number] = {}
     subsample_scale: dict[str, Positive] = {}
+    # The true ones, if they are not those that the analysis allows for.
+    effects: Effects | None = None
+    host_share: Annotated[Share, Field(ge=0.05)] = 1.0
+    mutual_inclination: Annotated[Number, Field(ge=0, le=90)] | None = None
 
 
 Boxes = dict[Identifier, Box]
@@ -268,6 +231,7 @@ class FitSettings(Section):
     poisson: Poisson = Field(default_factory=Poisson)
     abc: ABC = Field(default_factory=ABC)
     rates: Boxes = {}
+    zone: ZoneRates = Field(default_factory=ZoneRates)
     vetting_uncertainty: bool = True
     widen_priors: bool = True
 
@@ -280,7 +244,7 @@ class FitSettings(Section):
                 raise ValueError(f"{key} names no axis of the domain, which has {' and '.join(domain)}")
 
 
-class Config(Section):
+class Config(Effects):
     """A whole analysis. docs/configuration.md describes every key."""
 
     title: str = "Occurrence rates"
@@ -304,7 +268,7 @@ class Config(Section):
     )
     rates: Boxes = {}
     subsamples: Annotated[dict[Name, Cut], Field(max_length=12)] = {}
-    habitable_zone: HabitableZone | None = None
+    habitable_zone: Annotated[HabitableZone | None, SWITCH] = None
     sweep: Sweep | None = None
     estimators: dict[Name, Any] = {}
 
@@ -316,6 +280,7 @@ class Config(Section):
             poisson=self.poisson,
             abc=self.abc,
             rates=self.rates,
+            zone=self.habitable_zone.rates if self.habitable_zone else ZoneRates(),
             vetting_uncertainty=self.method.vetting_uncertainty,
             widen_priors=self.method.preset != "paper",
         )
@@ -334,6 +299,10 @@ class Config(Section):
             )
         if next(iter(self.models.values())).domain:
             raise ValueError("the first model is fitted over [domain]; give its limits there, or list another first")
+        if self.companions and self.abc.score_cuts:
+            raise ValueError(
+                "ABC takes every radius as exact, and cannot allow for companions; set abc.score_cuts = []"
+            )
         self.fit_settings.check_axes(self.domain.region)
         self._check_catalogs()
         kinds = [events.kind for events in self.events.values()]
@@ -348,7 +317,9 @@ class Config(Section):
     @property
     def trend_columns(self) -> list[str]:
         """The stellar columns in which some model has a trend."""
-        return list(dict.fromkeys(column for entry in self.models.values() for column in entry.stars))
+        zone = self.habitable_zone
+        entries = [*self.models.values(), *([zone.model, *zone.other_models.values()] if zone else [])]
+        return list(dict.fromkeys(column for entry in entries for column in entry.stars))
 
     @property
     def vetted_catalogs(self) -> list[str]:
@@ -364,6 +335,12 @@ class Config(Section):
             for member in entry.joint:
                 if member not in self.catalogs or self.catalogs[member].joint:
                     raise ValueError(f"catalogs.{name}.joint: {member!r} is not the name of a single catalog")
+            is_joined = any(name in other.joint for other in self.catalogs.values())
+            if self.without_each_effect and (entry.completeness or entry.injections) and not is_joined:
+                raise ValueError(
+                    f"catalogs.{name} has a ready completeness, to which {min(self.without_each_effect)} cannot be "
+                    "added; remove that setting, or give the stars and their mission"
+                )
             if len(of_one_search := [member for member in entry.joint if member in vetted]) > 1:
                 raise ValueError(
                     f"catalogs.{name}.joint: {' and '.join(of_one_search)} have the same stars, which would count twice"

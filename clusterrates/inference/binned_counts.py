@@ -8,7 +8,7 @@ import numpy as np
 from clusterrates.arrays import Array, cell_edges
 from clusterrates.axes import Points
 from clusterrates.inference.measurement_errors import measured_in_bins
-from clusterrates.inference.observations import on_one_grid
+from clusterrates.inference.observations import at_true_radii, on_one_grid
 from clusterrates.inference.setup import FitSetup
 from clusterrates.survey.survey import Survey
 
@@ -23,9 +23,9 @@ class Counts(NamedTuple):
 def counting(survey: Survey, setup: FitSetup, edges: Points) -> tuple[Points, Callable[[Array], Counts]]:
     """Nodes, and the function from planets per star about them (n, orbit, size[, group]) to the counts in the bins."""
     orbit, size = edges
-    nodes, counted, completeness, candidates = on_one_grid(survey, setup)
+    nodes, counted, completeness, candidates, dilutions = on_one_grid(survey, setup)
     responses, orbit_shares = [], []
-    for own, own_completeness in zip(counted, completeness, strict=True):
+    for own, own_completeness, dilution in zip(counted, completeness, dilutions, strict=True):
         typical = own if len(own) else candidates
         # Shape (group, orbit, size).
         by_group = np.moveaxis(own_completeness[0].reshape(*own_completeness.shape[1:3], -1), -1, 0)
@@ -33,7 +33,8 @@ def counting(survey: Survey, setup: FitSetup, edges: Points) -> tuple[Points, Ca
             found = measured_in_bins(typical, size, setup.errors[size], nodes[size], edges[size], by_group)
         else:
             found = by_group * shares_in_bins(nodes[size], edges[size]).T[:, None, None]
-        responses.append(found.transpose(2, 3, 1, 0))
+        response = found.transpose(2, 3, 1, 0)
+        responses.append(response if dilution is None else at_true_radii(response[None], dilution, nodes[size])[0])
         # Completeness changes slowly with the orbit, so errors there are applied as if they all arose after detection.
         if orbit in setup.errors and len(typical):
             everywhere = np.ones((1, 1, len(nodes[orbit])))

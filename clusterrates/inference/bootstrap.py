@@ -13,7 +13,7 @@ from clusterrates.inference.coarse import coarsened
 from clusterrates.inference.likelihood import log_posterior
 from clusterrates.inference.observations import observe, split_candidates
 from clusterrates.inference.posterior import vectors_of
-from clusterrates.inference.setup import FitSetup
+from clusterrates.inference.setup import FitSetup, reported
 from clusterrates.sampling.optimize import maximize_each
 from clusterrates.sampling.parameters import Prior
 from clusterrates.survey.survey import Survey
@@ -67,7 +67,8 @@ def _best_fits(
     logits = prior.to_logit(vectors_of(posterior).reshape(-1, len(prior.names)))
     density = log_posterior(model, coarsened(observed, setup.node_counts), weights)
     peaks = maximize_each(density, np.median(logits, axis=0), np.atleast_2d(np.cov(logits.T)), len(weights))
-    return {name: quantity.values for name, quantity in model.quantities(prior.from_logit(peaks), setup.boxes).items()}
+    quantities = reported(model, prior.from_logit(peaks), setup.boxes, setup.zone)
+    return {name: quantity.values for name, quantity in quantities.items()}
 
 
 def _half_width(values: Array) -> float:

@@ -46,16 +46,16 @@ def error_budget(resampled: xr.Dataset, vetting_varied: xr.Dataset, blurred: xr.
         lowest_allowed = resampled[quantity].attrs.get("prior", [0])[0]
         if lowest_allowed >= 0 and all((values > 0).all() for values in draws):
             draws = [np.log(values) for values in draws]
-        counting, reliability = _within_and_between(draws[0])
-        _, vetting = _within_and_between(draws[1])
-        counting_and_radii, _ = _within_and_between(draws[2])
+        counting, reliability = within_and_between(draws[0])
+        _, vetting = within_and_between(draws[1])
+        counting_and_radii, _ = within_and_between(draws[2])
         variances = np.maximum(0, [counting, reliability, vetting, counting_and_radii - counting])
         shift = (np.median(draws[2]) - np.median(draws[0])) / np.sqrt(variances.sum())
         rows.append((quantity, *variances / variances.sum(), shift))
     return pd.DataFrame(rows, columns=["quantity", *SOURCES, "radius_shift"])
 
 
-def _within_and_between(draws: Array) -> tuple[float, float]:
+def within_and_between(draws: Array) -> tuple[float, float]:
     """The variance within a chain, and that between chains, of draws (chain, draw)."""
     within = draws.var(axis=1, ddof=1).mean()
     # A chain's mean scatters by its own sampling error too.

@@ -1,8 +1,9 @@
 """`fit`: from a Survey to a Fit, in this process or on a Dask client."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -11,7 +12,8 @@ from pydantic import TypeAdapter
 
 from clusterrates.axes import Region, checked_region
 from clusterrates.config.files import validated
-from clusterrates.config.settings import FitSettings, Model
+from clusterrates.config.model import Model
+from clusterrates.config.settings import FitSettings
 from clusterrates.errors import InputError
 from clusterrates.inference.fit import Fit
 from clusterrates.inference.observations import split_candidates
@@ -46,7 +48,8 @@ def fit(
     `model` is what [models] takes: a name, a table such as `{"kind": "bins", "period_edges": [...]}`, or a subclass of
     Population. It may also be a Population that you have made, which has its own domain. `domain` gives the limits of
     two axes, such as `{"period": (50, 400), "radius": (0.75, 2.5)}`, and defaults to the survey's. `method` is
-    "poisson" or "abc". The keywords `poisson`, `abc` and `rates` take those sections of a config.
+    "poisson" or "abc". The keywords `poisson`, `abc` and `rates` take those sections of a config, and `zone` the
+    keys of [habitable_zone] that say which rate is quoted.
 
     A `quick_look` gives only the posterior's peak, with Gaussian errors. A fit that takes over 2 s shows a progress
     bar, unless it is `quiet`. With a `distributed.Client`, the sum over stars and the resamples are spread over it,
@@ -63,7 +66,8 @@ def fit(
     chosen = _settings(whole, settings, population.domain)
     whole.check_covers(population.domain)
     whole.check_covariates(population.stellar_columns)
-    setup, is_corrected = survey_setup(whole, population, chosen, whole.coverage, method, bool(reliability))
+    setup_of = partial(make_setup, population, chosen, whole.coverage, method, is_diluted=whole.is_diluted)
+    setup, is_corrected = for_survey(whole, setup_of, bool(reliability))
     tabulation = whole.tabulate(setup.grid)
     # A batch run gives its first model's fit this name too, and so the same random numbers.
     name = path(method, *whole.label, CORRECTIONS[is_corrected])
@@ -78,16 +82,14 @@ def fit(
     return Fit(fitted_model(population, posterior), posterior, tabulated, bool(reliability), method)
 
 
-def survey_setup(
-    survey: Survey | None, model: Population, settings: FitSettings, coverage: Region, method: str, reliability: bool
-) -> tuple[FitSetup, bool]:
-    """`make_setup`, and whether the fit is the corrected one. If every reliability is 1, it serves for both.
+def for_survey(survey: Survey | None, setup_of: Callable[[bool], FitSetup], reliability: bool) -> tuple[FitSetup, bool]:
+    """The setup with or without the correction, and whether it is the corrected fit's.
 
-    `survey` is None if its candidates are not known yet.
+    If every reliability is 1, one fit serves for both. `survey` is None if its candidates are not known yet.
     """
     if survey is None or not survey.is_all_planets:
-        return make_setup(model, settings, coverage, method, reliability), reliability
-    return replace(make_setup(model, settings, coverage, method, False), is_exact=survey.is_exact), True
+        return setup_of(reliability), reliability
+    return replace(setup_of(False), is_exact=survey.is_exact), True
 
 
 def as_one(given: Survey | Sequence[Survey] | Mapping[str, Survey], domain: Mapping[str, Any] | None) -> Survey:
@@ -149,8 +151,8 @@ def _settings(survey: Survey, changes: Mapping[str, Mapping[str, Any]], domain: 
     boxes = {name: box.region for name, box in survey.settings.rates.items() if box.region.keys() <= domain.keys()}
     values["rates"] = boxes
     for section, keys in changes.items():
-        if section not in ("poisson", "abc", "rates") or not isinstance(keys, Mapping):
-            raise InputError(f"fit takes a mapping for each of poisson, abc and rates; got {section}={keys!r}")
+        if section not in ("poisson", "abc", "rates", "zone") or not isinstance(keys, Mapping):
+            raise InputError(f"fit takes a mapping for each of poisson, abc, rates and zone; got {section}={keys!r}")
         values[section] = values.get(section, {}) | dict(keys)
     settings = validated(TypeAdapter(FitSettings), values, "fit")
     try:

@@ -116,6 +116,10 @@ def make_forecast(
     model: Population, vectors: Array, survey: Survey, domain: Region, marks: Mapping[str, Any], seed: int
 ) -> Forecast:
     """The forecast from a posterior's vectors (chain, draw, parameter). Each chain has its own draw of completeness."""
+    if survey.is_diluted:
+        raise InputError(
+            "A forecast is of true radii, which companions hide. Use survey.with_effects(companions=False)."
+        )
     survey.check_covers(domain)
     (tabulated,) = evaluate([survey.tabulate(domain_grid(domain, survey.settings.domain, model.stellar_columns))])
     refinement = needed_refinement(tabulated, model, vectors.reshape(-1, vectors.shape[-1]), (1, 1))

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from clusterrates.inference.binned_counts import counting
 from clusterrates.inference.coarse import coarsened
-from clusterrates.inference.forecast import COUNT_BINS, expected_in_cells, in_bins
+from clusterrates.inference.forecast import COUNT_BINS
 from clusterrates.inference.likelihood import greatest_log_likelihood, log_likelihood
 from clusterrates.inference.observations import observe
 from clusterrates.inference.posterior import vectors_of
@@ -42,12 +43,13 @@ def predicted_counts(survey: Survey, setup: FitSetup, posterior: xr.Dataset) -> 
     setup = setup.as_fitted(posterior)
     model = setup.model
     observed = observe(survey, setup)
-    cells = expected_in_cells(model, vectors_of(posterior, 200), observed.nodes, observed.completeness)
+    bins = {axis: np.geomspace(*limits, COUNT_BINS + 1) for axis, limits in model.domain.items()}
+    nodes, counts = counting(survey, setup, bins)
+    cells = model.in_cells(vectors_of(posterior, 200), nodes)
+    plane = counts(cells.reshape(-1, *cells.shape[2:])).plane
 
     tables = []
-    for axis, limits in model.domain.items():
-        edges = np.geomspace(*limits, COUNT_BINS + 1)
-        expected = in_bins(cells, observed.nodes, axis, edges)
+    for (axis, edges), expected in zip(bins.items(), (plane.sum(axis=2), plane.sum(axis=1)), strict=True):
         lower, median, upper = np.quantile(expected, [0.16, 0.5, 0.84], axis=0)
         columns = {
             "axis": axis,

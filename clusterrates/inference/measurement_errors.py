@@ -20,8 +20,8 @@ from scipy.special import ndtr
 
 from clusterrates.arrays import Array, cell_edges
 from clusterrates.axes import Points, Region
-from clusterrates.config.settings import ErrorSource
 from clusterrates.errors import InputError
+from clusterrates.inference.setup import Source
 
 # In the logarithm. A grazing transit's error can be boundless.
 _NARROWEST = 1e-4
@@ -63,11 +63,13 @@ class Widths(NamedTuple):
         return np.where(log_ratio > 0, self.above.reshape(shape), self.below.reshape(shape))
 
 
-def error_widths(candidates: pd.DataFrame, axis: str, source: ErrorSource) -> tuple[Widths, Widths]:
+def error_widths(candidates: pd.DataFrame, axis: str, source: Source) -> tuple[Widths, Widths]:
     """The candidates' errors from their stars, and their other errors."""
+    none = Widths(*np.full((2, len(candidates)), _NARROWEST))
+    if source == "exact":
+        return none, none
     if source != "by_source":
         whole = _widths(candidates, axis, axis)
-        none = Widths(*np.full((2, len(candidates)), _NARROWEST))
         return (whole, none) if source == "stellar" else (none, whole)
     if f"{axis}_stellar_plus" not in candidates or candidates[f"{axis}_stellar_plus"].hasnans:
         _widths(candidates, axis, axis)
@@ -79,18 +81,26 @@ def error_widths(candidates: pd.DataFrame, axis: str, source: ErrorSource) -> tu
 
 
 def extended_to_true_values(
-    candidates: pd.DataFrame, sources: Mapping[str, ErrorSource], window: Region, nodes: Points, parts: Sequence[Array]
+    candidates: pd.DataFrame,
+    sources: Mapping[str, Source],
+    window: Region,
+    nodes: Points,
+    parts: Sequence[Array],
+    largest: float = 0.0,
 ) -> tuple[Points, list[Array]]:
     """The nodes continued as far as the candidates' errors reach, and each completeness (draws, *grid) on them.
 
-    It is held at its last value, except that it is zero below the smallest known size.
+    Those of the size reach at least to `largest`. Completeness is held at its last value, except that it is zero
+    below the smallest known size.
     """
     extended = dict(nodes)
     padding = np.zeros((parts[0].ndim, 2), int)
     for position, axis in enumerate(window, 1):
         if axis in sources:
             widest = np.hypot(*error_widths(candidates, axis, sources[axis])).max()
-            lower, higher = _outer_nodes(nodes[axis], window[axis], _SIGMAS * widest)
+            low, high = window[axis]
+            highest = max(high * np.exp(_SIGMAS * widest), largest if position == 2 else 0)
+            lower, higher = _outer_nodes(nodes[axis], low / np.exp(_SIGMAS * widest), highest)
             extended[axis] = np.concatenate([lower, nodes[axis], higher])
             padding[position] = len(lower), len(higher)
     padded = [np.pad(completeness, padding, mode="edge") for completeness in parts]
@@ -102,7 +112,7 @@ def extended_to_true_values(
 def blurred(
     candidates: pd.DataFrame,
     typical: pd.DataFrame,
-    sources: Mapping[str, ErrorSource],
+    sources: Mapping[str, Source],
     window: Region,
     nodes: Points,
     completeness: Array,
@@ -134,7 +144,7 @@ def blurred(
 
 
 def measured_in_bins(
-    typical: pd.DataFrame, axis: str, source: ErrorSource, true_values: Array, edges: Array, completeness: Array
+    typical: pd.DataFrame, axis: str, source: Source, true_values: Array, edges: Array, completeness: Array
 ) -> Array:
     """For completeness (groups, other axis, this axis): the chance of being found and measured in each bin.
 
@@ -145,7 +155,7 @@ def measured_in_bins(
     return _found_in_bins(completeness, errors, true_values, edges, slope)
 
 
-def _likelihood_weights(candidates: pd.DataFrame, axis: str, source: ErrorSource, true_values: Array) -> Array:
+def _likelihood_weights(candidates: pd.DataFrame, axis: str, source: Source, true_values: Array) -> Array:
     """p(measured | true) times the width of each true value's cell, shape (candidates, nodes)."""
     if candidates.empty:
         return np.empty((0, len(true_values)))
@@ -183,9 +193,9 @@ def _measured_above(errors: Widths, log_edges: Array, limit: float, slope: Array
     return (top - bottom).mean(axis=0) / np.diff(log_edges)
 
 
-def _selection_slope(detected: Array, true_values: Array, source: ErrorSource) -> Array:
+def _selection_slope(detected: Array, true_values: Array, source: Source) -> Array:
     """d ln η / d ln x for completeness (other axis, this axis), or 0 if no part of the error decides detection."""
-    if source in ("independent", "stellar"):
+    if source in ("independent", "stellar", "exact"):
         return np.zeros((1, len(true_values)))
     return np.gradient(np.log(detected + 1e-9 * detected.max()), np.log(true_values), axis=1)
 
@@ -204,12 +214,12 @@ def _widths(candidates: pd.DataFrame, axis: str, prefix: str) -> Widths:
     return Widths(*np.clip(widths, _NARROWEST, _WIDEST))
 
 
-def _outer_nodes(nodes: Array, window: tuple[float, float], reach: float) -> tuple[Array, Array]:
-    """Further nodes below and above these, to a logarithmic `reach` beyond the window."""
+def _outer_nodes(nodes: Array, lowest: float, highest: float) -> tuple[Array, Array]:
+    """Further nodes below and above these, past these values."""
     log_nodes = np.log(nodes)
     step = log_nodes[1] - log_nodes[0]
     # The steps grow outwards, from the grid's own.
     offsets = np.cumsum(np.minimum(step * 1.1 ** np.arange(100), max(step, _OUTER_STEP)))
-    gaps = log_nodes[0] - np.log(window[0]) + reach, np.log(window[1]) + reach - log_nodes[-1]
+    gaps = log_nodes[0] - np.log(lowest), np.log(highest) - log_nodes[-1]
     fewer, more = (np.searchsorted(offsets, gap) + 2 if gap > 0 else 0 for gap in gaps)
     return nodes[0] * np.exp(-offsets[:fewer][::-1]), nodes[-1] * np.exp(offsets[:more])

@@ -8,8 +8,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
-from clusterrates.arrays import Array
+from clusterrates.arrays import Array, cell_edges, trapezoid_weights
 from clusterrates.axes import Points, Region, describe, in_region
+from clusterrates.completeness.companions import REACH, dilution
 from clusterrates.completeness.grid import interpolate
 from clusterrates.completeness.groups import group_means
 from clusterrates.errors import InputError
@@ -46,12 +47,16 @@ class Observations:
 
 
 class OnOneGrid(NamedTuple):
-    """By part of a survey: the candidates that are `counted`, and `completeness` (draws, *grid) at the true values."""
+    """By part of a survey: the candidates that are `counted`, and `completeness` (draws, *grid) at the true values.
+
+    A part with companions has a matrix in `dilutions`, and its completeness is at the apparent radii.
+    """
 
     nodes: Points
     counted: list[pd.DataFrame]
     completeness: list[Array]
     candidates: pd.DataFrame
+    dilutions: list[Array | None]
 
 
 def on_one_grid(survey: Survey, setup: FitSetup, draws: Array | None = None) -> OnOneGrid:
@@ -62,9 +67,26 @@ def on_one_grid(survey: Survey, setup: FitSetup, draws: Array | None = None) -> 
     grids = [refined(part.nodes, part.completeness_draws(draws), setup.refinement) for part in parts]
     nodes = joined_nodes([own_nodes for own_nodes, _ in grids])
     completeness = [own for _, own in grids]
+    dilutions: list[Array | None] = [None] * len(completeness)
     if setup.errors and len(candidates):
-        nodes, completeness = extended_to_true_values(candidates, setup.errors, setup.grid.window, nodes, completeness)
-    return OnOneGrid(nodes, counted, completeness, candidates)
+        size = setup.model.axes[1]
+        largest = setup.model.domain[size][1]
+        to_true_values = (candidates, setup.errors, setup.grid.window, nodes, completeness)
+        nodes, completeness = extended_to_true_values(*to_true_values, REACH * largest * survey.is_diluted)
+        for position, (part, own) in enumerate(zip(parts, completeness, strict=True)):
+            if part.companions:
+                summed = own.mean(axis=0).reshape(*own.shape[1:3], -1).sum(axis=-1)
+                dilutions[position] = dilution(part.companions, nodes[size], largest, summed)
+    return OnOneGrid(nodes, counted, completeness, candidates, dilutions)
+
+
+def at_true_radii(values: Array, matrix: Array, radii: Array) -> Array:
+    """Chances (n, orbit, apparent radius, ...) as those of a planet of each true radius, given its `dilution`."""
+    widths = trapezoid_weights(radii)
+    per_planet = matrix * widths[:, None] / widths
+    by_orbit = np.moveaxis(values, (1, 2), (0, -1))
+    diluted = by_orbit.reshape(len(matrix), -1, len(radii)) @ per_planet
+    return np.moveaxis(diluted.reshape(by_orbit.shape), (0, -1), (1, 2))
 
 
 def observe(survey: Survey, setup: FitSetup, draws: Array | None = None) -> Observations:
@@ -79,7 +101,7 @@ def observe(survey: Survey, setup: FitSetup, draws: Array | None = None) -> Obse
 
 
 def _observed(survey: Survey, setup: FitSetup, draws: Array | None) -> Observations:
-    nodes, counted, completeness, candidates = on_one_grid(survey, setup, draws)
+    nodes, counted, completeness, candidates, dilutions = on_one_grid(survey, setup, draws)
     weights = np.ones((1, len(candidates)))
     if setup.weighting != "none":
         by_part = [part.reliability_draws(own, draws) for part, own in zip(survey.parts.values(), counted, strict=True)]
@@ -91,6 +113,10 @@ def _observed(survey: Survey, setup: FitSetup, draws: Array | None) -> Observati
             blurred(own, own if len(own) else candidates, setup.errors, setup.grid.window, nodes, own_completeness)
             for own, own_completeness in zip(counted, completeness, strict=True)
         ]
+        measured = [
+            own if matrix is None else _diluted(*own, matrix, nodes, found)
+            for own, matrix, found in zip(measured, dilutions, counted, strict=True)
+        ]
         completeness = [own for own, _ in measured]
         blurs = {axis: np.vstack([own[axis] for _, own in measured]) for axis in setup.errors}
     planets = {axis: candidates[axis].to_numpy(float) for axis in setup.model.domain}
@@ -100,6 +126,18 @@ def _observed(survey: Survey, setup: FitSetup, draws: Array | None) -> Observati
     ]
     planets |= {column: np.concatenate([own[column] for own in hosts]) for column in setup.model.stellar_columns}
     return Observations(nodes, joined_completeness(completeness), candidates, planets, weights, blurs)
+
+
+def _diluted(
+    completeness: Array, blurs: dict[str, Array], matrix: Array, nodes: Points, candidates: pd.DataFrame
+) -> tuple[Array, dict[str, Array]]:
+    """Completeness and blurs that were for apparent radii, for true ones."""
+    orbit, size, *_ = nodes
+    nearest = np.searchsorted(cell_edges(nodes[orbit])[1:-1], candidates[orbit].to_numpy(float))
+    blur = np.empty_like(blurs[size])
+    for node in np.unique(nearest):
+        blur[nearest == node] = blurs[size][nearest == node] @ matrix[node]
+    return np.ascontiguousarray(at_true_radii(completeness, matrix, nodes[size])), blurs | {size: blur}
 
 
 def _of_hosts_groups(survey: Survey, candidates: pd.DataFrame, columns: Sequence[str]) -> Points:

@@ -15,7 +15,7 @@ from clusterrates.inference.observations import observe
 from clusterrates.inference.predictive import check_fit
 from clusterrates.inference.prior_limits import is_cut
 from clusterrates.inference.ranking import TERMS
-from clusterrates.inference.setup import FitSetup
+from clusterrates.inference.setup import FitSetup, reported
 from clusterrates.inference.summaries import REFERENCE_STAR
 from clusterrates.populations.base import RATE_UNIT, Population, Quantity
 from clusterrates.survey.survey import Survey
@@ -42,7 +42,7 @@ def posterior_dataset(
     draws = model.named(vectors)
     cut = {parameter.name for parameter in model.parameters if is_cut(parameter, draws[parameter.name])}
     with np.errstate(all="ignore"):
-        quantities = model.quantities(vectors, setup.boxes)
+        quantities = reported(model, vectors, setup.boxes, setup.zone)
 
     variables = {}
     for name, quantity in quantities.items():

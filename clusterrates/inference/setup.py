@@ -7,15 +7,20 @@ from typing import Any, Literal
 import numpy as np
 import xarray as xr
 
-from clusterrates.axes import USUAL_AXES, Region, overlap
+from clusterrates.arrays import Array
+from clusterrates.axes import USUAL_AXES, ZONE_AXES, Region, overlap
 from clusterrates.completeness.grid import Grid, continued_nodes, domain_grid
 from clusterrates.config.settings import ABC, ErrorSource, FitSettings, Poisson
+from clusterrates.config.zone import ZoneRates
 from clusterrates.errors import InputError
-from clusterrates.populations.base import NEAR_EARTH, Population
+from clusterrates.populations.base import NEAR_EARTH, Population, Quantity
 from clusterrates.populations.registry import with_priors
+from clusterrates.populations.zone import zone_rates
 
 # How candidates count: in full, kept at random by their reliability, or weighted by it.
 Weighting = Literal["none", "resample", "weight"]
+# An "exact" radius has no error of its own, and may still be off because of a companion.
+Source = ErrorSource | Literal["exact"]
 # At how many nodes of each axis a model is computed. None stands for all of the grid's.
 NodeCounts = tuple[int | None, int | None]
 ALL_NODES: NodeCounts = (None, None)
@@ -47,8 +52,9 @@ class FitSetup:
     engine: Poisson | ABC
     weighting: Weighting
     vary_vetting: bool
-    errors: Mapping[str, ErrorSource]
+    errors: Mapping[str, Source]
     boxes: Mapping[str, Region]
+    zone: ZoneRates | None = None
     is_exact: bool = False
     refinement: tuple[int, int] = (1, 1)
     node_counts: NodeCounts = ALL_NODES
@@ -83,7 +89,9 @@ class FitSetup:
         return replace(self, model=model, refinement=(first, second), node_counts=(orbit_nodes, size_nodes))
 
 
-def make_setup(model: Population, settings: FitSettings, coverage: Region, method: str, reliability: bool) -> FitSetup:
+def make_setup(
+    model: Population, settings: FitSettings, coverage: Region, method: str, reliability: bool, is_diluted: bool = False
+) -> FitSetup:
     """The setup of a fit by "poisson" or "abc". `coverage` is where the survey's completeness is known."""
     if not settings.widen_priors:
         model = with_priors(model, {parameter.name: (parameter.low, parameter.high) for parameter in model.parameters})
@@ -98,16 +106,22 @@ def make_setup(model: Population, settings: FitSettings, coverage: Region, metho
         raise InputError(f"rates.{min(clashing)}: a parameter or built-in rate has that name. Choose another.")
 
     # Settings that do not bear on this fit are blanked, so that a stored fit outlasts a change to them.
+    zone = settings.zone if tuple(model.domain) == ZONE_AXES else None
     if method == "abc":
         if not suits_abc(model):
             raise InputError("ABC cannot fit a map, or a model that depends on the stars. Use the Poisson method.")
+        if is_diluted:
+            raise InputError(
+                "ABC takes every radius as exact, and cannot allow for companions. Use the Poisson method."
+            )
         engine = settings.abc.model_copy(update={"score_cuts": ()})
-        return FitSetup(model, grid, method, engine, "weight" if reliability else "none", False, {}, boxes)
+        return FitSetup(model, grid, method, engine, "weight" if reliability else "none", False, {}, boxes, zone)
     if method != "poisson":
         raise InputError(f'expected the method "poisson" or "abc", got {method!r}')
     poisson = settings.poisson.model_copy(update={"error_budget": False, "bootstrap": 0})
     weighting: Weighting = "resample" if reliability else "none"
-    setup = FitSetup(model, grid, method, poisson, weighting, settings.vetting_uncertainty, {}, boxes)
+    errors: dict[str, Source] = {"radius": "exact"} if is_diluted else {}
+    setup = FitSetup(model, grid, method, poisson, weighting, settings.vetting_uncertainty, errors, boxes, zone)
     return with_margin(setup, poisson, poisson.errors, coverage) if poisson.errors else setup
 
 
@@ -141,7 +155,14 @@ def with_margin(
     kind = "margin" if window | spans == window else "blurred"
     name = kind if setup.grid.name == "domain" else f"{setup.grid.name}_{kind}"
     grid = replace(setup.grid, name=name, window=window, nodes=nodes)
-    return replace(setup, grid=grid, errors=dict(errors) if blurred else {})
+    return replace(setup, grid=grid, errors={**setup.errors, **errors} if blurred else setup.errors)
+
+
+def reported(
+    model: Population, vectors: Array, boxes: Mapping[str, Region], zone: ZoneRates | None
+) -> dict[str, Quantity]:
+    """Every quantity of a fit: the model's own with the rates in these boxes, and those in the habitable zone."""
+    return model.quantities(vectors, boxes) | (zone_rates(model, vectors, zone) if zone else {})
 
 
 def rate_boxes(settings: FitSettings, domain: Region) -> dict[str, Region]:

@@ -13,10 +13,9 @@ from clusterrates.transit.mission import Mission
 from clusterrates.transit.smearing import Smearing
 from clusterrates.transit.window import binomial_window
 
-MES_THRESHOLD = 7.1  # the least measured MES of an event
-FIRST_CADENCE = 131.5  # BKJD
-MISSION_SPAN = 1458.93  # d
-
+# The offset in MES, plateau, shape and scale of a gamma efficiency: up to 200 d, and beyond.
+_FIRST_FOUND = ((0.0102, 0.9825, 29.3363, 0.2856), (1.0984, 0.9051, 18.4119, 0.3959))
+_LATER_FOUND = ((0.0093, 0.9276, 21.3265, 0.4203), (2.9774, 0.7456, 5.5213, 1.2307))
 # Smearing is held beyond these CDPP slopes, as the fitted b reaches zero just above 1.
 _SMEARING_SLOPES = tuple(np.linspace(-1, 1, 41).tolist())
 
@@ -44,12 +43,27 @@ def dr25(detection_tables: Path | None = None) -> Mission:
         limb_darkening=True,
         window=binomial_window,
         smearing=Smearing("cdpp_slope_long", _SMEARING_SLOPES, smearing_shape),
+        later_efficiency=later_efficiency,
     )
 
 
 def gamma_efficiency(mes: Array) -> Array:
     """The efficiency at an expected MES for FGK dwarfs, without vetting (Christiansen 2017, KSCI-19110)."""
     return curves.gamma(mes, plateau=0.940, shape=30.87, scale=0.271)
+
+
+def later_efficiency(period: Array, mes: Array) -> Array:
+    """The efficiency for a planet that is not its star's strongest signal, over that for one which is.
+
+    Both are fits to the same injections as ours (Zink, Christiansen & Hansen 2019), so only their ratio is used.
+    """
+    # Far below the threshold the ratio is of two tails, and nothing is found.
+    mes = np.maximum(mes, 6.0)
+    short, long = (
+        curves.gamma(mes - later[0], *later[1:]) / curves.gamma(mes - first[0], *first[1:])
+        for first, later in zip(_FIRST_FOUND, _LATER_FOUND, strict=True)
+    )
+    return np.minimum(1, np.where(period <= 200, short, long))
 
 
 def smearing_shape(cdpp_slope_long: Array) -> tuple[Array, Array]:

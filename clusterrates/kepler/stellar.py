@@ -20,6 +20,7 @@ _ISOCHRONE = (
     *(replace(column, required=True) for column in STARS.columns if column.name in _FITTED),
     Column("mass", unit="M_sun"),
     Column("feh"),
+    Column("teff_err1", required=False),
 )
 # Berger et al. 2020 had a spectrum's metallicity for some stars, which their table of inputs lists.
 _SPECTROSCOPIC_FEH = Column("spectroscopic_feh", required=False)

@@ -37,6 +37,8 @@ class VettedCatalog:
     observed: str
     injection_counts: pd.DataFrame | None
     given: dict[float, pd.DataFrame]
+    # The shortest period (d) at which the user accepts E and F, if that is below their events'.
+    extrapolate_down_to: float | None = None
 
     def fitted_surfaces(self, score_cut: float) -> list[str]:
         """The surfaces that were not given at this score cut."""
@@ -63,7 +65,9 @@ def read_catalog(
     given = _read_given(name, entry.vetting_fits, config.score_cuts, ledger)
     counts = _read_counts(entry, ledger)
     thresholds = threshold_set(entry.thresholds) if entry.thresholds else None
-    catalog = VettedCatalog(name, config.method, thresholds, verdicts, observed, counts, given)
+    catalog = VettedCatalog(
+        name, config.method, thresholds, verdicts, observed, counts, given, entry.extrapolate_down_to
+    )
     for cut in config.score_cuts:
         for surface in catalog.fitted_surfaces(cut):
             _check_fittable(catalog, searches, surface, cut, ledger)

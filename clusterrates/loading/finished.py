@@ -41,6 +41,8 @@ def read_finished(name: str, config: Config, ledger: Ledger) -> Survey:
         mission,
     )
     candidates, source, star_table = read_parts(tables, list(config.domain.region), ledger.keep)
+    if mission:
+        source = source.with_effects(dict(config.effects))
     candidates = candidates.sort_values("event_id", ignore_index=True)
     candidates = with_hosts_columns(_with_instellation(candidates, star_table), star_table)
     survey = Survey.from_source(candidates, source, star_table, settings=config.fit_settings, label=(name, 0.0))

@@ -3,14 +3,15 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from clusterrates.config.settings import ALL_STARS, HABITABLE_ZONE, Config, FitSettings
+from clusterrates.config.effects import Effects
+from clusterrates.config.model import Model, StellarTrend
+from clusterrates.config.settings import ABC, ALL_STARS, HABITABLE_ZONE, Config, FitSettings
+from clusterrates.config.zone import HabitableZone
 from clusterrates.inference.fitting import CORRECTIONS
 from clusterrates.inference.setup import suits_abc
 from clusterrates.populations.base import Population
-from clusterrates.populations.habitable_zone import HabitableZonePowerLaw
 from clusterrates.populations.registry import build_model
 from clusterrates.steps import path
-from clusterrates.transit.completeness import EXTRAPOLATIONS
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Question:
     model: Population
     settings: FitSettings
     folder: str
+    effects: Effects
     sample: str = ALL_STARS
     extrapolation: str = ""
     longest_period: float | None = None
@@ -50,10 +52,10 @@ def make_questions(config: Config) -> list[Question]:
     settings = config.fit_settings
     models = {name: model_named(config, name) for name in config.models}
     main_name, *other_names = models
-    main = Question(main_name, models[main_name], settings, "{method}")
+    main = Question(main_name, models[main_name], settings, "{method}", config.effects)
     questions = [main]
     for name in other_names:
-        questions.append(Question(name, models[name], settings, path("models", name) + "/{method}"))
+        questions.append(Question(name, models[name], settings, path("models", name) + "/{method}", config.effects))
     for sample in config.subsamples:
         questions.append(replace(main, folder=path("subsamples", sample) + "/{method}", sample=sample))
     if config.habitable_zone:
@@ -61,22 +63,45 @@ def make_questions(config: Config) -> list[Question]:
     return questions
 
 
+def entry_named(config: Config, name: str) -> Model:
+    """What a config says of the model of that name."""
+    return config.habitable_zone.model if name == HABITABLE_ZONE and config.habitable_zone else config.models[name]
+
+
 def model_named(config: Config, name: str, kind: Any = None) -> Population:
     """The model of that name in a config. `kind` replaces the one that is written there."""
+    entry = entry_named(config, name)
+    entry = entry.model_copy(update={"kind": kind or entry.kind})
     if name == HABITABLE_ZONE and config.habitable_zone:
-        zone = config.habitable_zone
-        return HabitableZonePowerLaw({"instellation": zone.instellation, "radius": zone.radius}, zone)
-    entry = config.models[name]
-    return build_model(entry.model_copy(update={"kind": kind or entry.kind}), config.domain.region, f"models.{name}")
+        return zone_model(entry, config.habitable_zone, "habitable_zone.model")
+    return build_model(entry, config.domain.region, f"models.{name}")
+
+
+def zone_model(entry: Model, zone: HabitableZone, key: str) -> Population:
+    """A model of the habitable zone. One with no trend in temperature gets a level one, to know its stars' range."""
+    model = build_model(entry, zone.region, key)
+    if "teff" in model.stellar_columns:
+        return model
+    level = {"stars": entry.stars | {"teff": StellarTrend(form="power")}, "fixed": entry.fixed | {"teff_slope": 0.0}}
+    return build_model(entry.model_copy(update=level), zone.region, key)
 
 
 def _zone_questions(config: Config) -> list[Question]:
-    """The habitable zone under each extrapolation, by the Poisson method with exact radii."""
+    """The habitable zone under each extrapolation. If radii have errors, then instellations have their stars'."""
     zone, settings = config.habitable_zone, config.fit_settings
     assert zone
     model = model_named(config, HABITABLE_ZONE)
-    own = settings.model_copy(update={"poisson": settings.poisson.without_errors()})
+    poisson = settings.poisson.without_errors()
+    if settings.poisson.radius_uncertainty:
+        poisson = poisson.model_validate(dict(poisson) | {"radius_uncertainty": True, "instellation_errors": "stellar"})
+    for name, entry in zone.other_models.items():
+        # Built now, so that a mistake shows before any work is done.
+        zone_model(entry, zone, f"habitable_zone.other_models.{name}")
+    # The config's boxes are on other axes.
+    own = settings.model_copy(update={"poisson": poisson, "rates": {}, "abc": ABC()})
     return [
-        Question(HABITABLE_ZONE, model, own, path(HABITABLE_ZONE, how), ALL_STARS, how, zone.longest_period)
-        for how in EXTRAPOLATIONS
+        Question(
+            HABITABLE_ZONE, model, own, path(HABITABLE_ZONE, how), config.effects, ALL_STARS, how, zone.longest_period
+        )
+        for how in zone.extrapolations
     ]

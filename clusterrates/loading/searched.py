@@ -82,7 +82,7 @@ def read_searched(
         require_metrics(searches, "sweep")
 
     # Injections end here, and so does any knowledge of V.
-    completeness = TransitCompleteness(mission, stars.noise, longest_period=COMPLETENESS_CELLS.periods[1])
+    completeness = TransitCompleteness(mission, stars.noise, COMPLETENESS_CELLS.periods[1], effects=config.effects)
     needed = _needed_ranges(questions, completeness, stars.table)
     ranges = {name: vetting_ranges(config.method, catalogs[name], searches, *needed) for name in names}
     return Searched(stars, completeness, signals, searches, catalogs, ranges, universe)

@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from clusterrates.arrays import Array
 from clusterrates.config.settings import Config
 from clusterrates.constants import EARTH_RADII_PER_SOLAR_RADIUS
 from clusterrates.errors import InputError
 from clusterrates.loading.ledger import Ledger
-from clusterrates.tables.stars import with_hosts_columns
+from clusterrates.tables.stars import error_names, with_hosts_columns
 from clusterrates.transit.geometry import instellation
 
 _MEASURED = ["period", "mes", "radius"]
@@ -37,12 +38,26 @@ def make_signals(
     signals = ledger.complete(signals, _MEASURED, source)
 
     host = hosts.loc[signals["star_id"].astype(int)]
+    flux = instellation(host, signals["period"].to_numpy())
+    flux_error = _log_flux_error(stars.set_index("star_id").loc[host.index])
     signals = _with_whole_errors(signals).assign(
         star_id=host.index,
         name=signals["name"].fillna("").astype(str),
-        instellation=instellation(host, signals["period"].to_numpy()),
+        instellation=flux,
+        instellation_plus=flux * np.expm1(flux_error),
+        instellation_minus=-flux * np.expm1(-flux_error),
     )
     return with_hosts_columns(signals, stars, config.trend_columns).sort_values("event_id", ignore_index=True)
+
+
+def _log_flux_error(hosts: pd.DataFrame) -> Array:
+    """σ of ln instellation, which goes as the star's radius squared and its temperature to the fourth power."""
+    teff_error = next((name for name in error_names("teff") if name in hosts), "teff_err")
+    known = hosts.reindex(columns=["radius", "radius_plus", "radius_minus", "teff", teff_error]).astype(float).abs()
+    parts = known[["radius_plus", "radius_minus"]].mean(axis=1) / known["radius"], known[teff_error] / known["teff"]
+    # As with radii, a blank takes the typical error, and a part that the table does not give is zero.
+    of_radius, of_teff = (part.fillna(part.dropna().median()).fillna(0).to_numpy() for part in parts)
+    return np.hypot(2 * of_radius, 4 * of_teff)
 
 
 def _with_radii(table: pd.DataFrame, hosts: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """A simulated survey's tables, in place of files."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from clusterrates.populations.base import Population
 from clusterrates.simulation.stars import simulate_stars
 from clusterrates.simulation.survey import simulate_observed, simulate_vetting_sets
 from clusterrates.simulation.truth import SCALE, Truth
+from clusterrates.simulation.world import World
 from clusterrates.tables.cuts import passes
 from clusterrates.tables.standard import EVENTS
 
@@ -26,19 +27,26 @@ class Universe:
     stars: pd.DataFrame
     model_name: str
     truth: Truth
+    world: World
+
+    def varied(self, seed: int) -> "Universe":
+        """The same stars and planets, under other conditions of the search."""
+        conditions = self.world.conditions.varied(np.random.default_rng([seed, 4]))
+        return replace(self, world=replace(self.world, conditions=conditions))
 
     def observe(
         self, config: Config, star_ids: pd.Series, seed: int, ledger: Ledger
     ) -> tuple[pd.DataFrame, dict[str, Search]]:
         """One survey's transit fits and its observed search."""
-        events, planets = simulate_observed(self.stars, self.truth.rate, np.random.default_rng([seed, 1]))
+        events, planets = simulate_observed(self.stars, self.truth.rate, np.random.default_rng([seed, 1]), self.world)
         if config.method.candidate_score == "reference":
             planets["score"] = vet(events, DR25, config.method.score_draws, config.seed)["score"]
         return planets, _searches({"observed": events}, star_ids, ledger)
 
     def vetting_searches(self, star_ids: pd.Series, seed: int, ledger: Ledger) -> dict[str, Search]:
         """One survey's injected, inverted and scrambled searches."""
-        return _searches(simulate_vetting_sets(self.stars, np.random.default_rng([seed, 2])), star_ids, ledger)
+        sets = simulate_vetting_sets(self.stars, np.random.default_rng([seed, 2]), self.world)
+        return _searches(sets, star_ids, ledger)
 
 
 def make_universe(settings: Simulation, config: Config, models: dict[str, Population]) -> Universe:
@@ -59,7 +67,8 @@ def make_universe(settings: Simulation, config: Config, models: dict[str, Popula
             raise InputError(f"simulation.subsample_scale.{sample} names no subsample. Add subsamples.{sample}.")
         stars.loc[passes(stars, config.subsamples[sample], f"subsamples.{sample}"), SCALE] *= scale
     true_values = starts | settings.truth
-    return Universe(stars, name, Truth(models[name], np.array(list(true_values.values()))))
+    world = World(settings.effects or config.effects, settings.host_share, settings.mutual_inclination)
+    return Universe(stars, name, Truth(models[name], np.array(list(true_values.values()))), world)
 
 
 def _searches(sets: dict[str, pd.DataFrame], star_ids: pd.Series, ledger: Ledger) -> dict[str, Search]:

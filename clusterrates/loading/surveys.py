@@ -13,7 +13,7 @@ from clusterrates.completeness.grid import Grid, domain_grid
 from clusterrates.config.files import ConfigSource, load_config
 from clusterrates.config.settings import ALL_STARS
 from clusterrates.errors import InputError
-from clusterrates.inference.fitting import survey_setup
+from clusterrates.inference.fitting import for_survey
 from clusterrates.inference.setup import FitSetup, make_setup
 from clusterrates.loading.catalog_steps import CaseSteps, CatalogSteps, SearchTables
 from clusterrates.loading.questions import Question
@@ -22,6 +22,7 @@ from clusterrates.loading.searched import Searched
 from clusterrates.steps import Step, evaluate, path, same
 from clusterrates.survey.joint import JointSurvey
 from clusterrates.survey.survey import Survey, tabulated_survey
+from clusterrates.transit.completeness import TransitCompleteness
 
 
 class SurveySteps:
@@ -51,12 +52,13 @@ class SurveySteps:
 
     def setup(self, question: Question, method: str, reliability: bool) -> FitSetup:
         """The setup of a question's fit to any catalog."""
-        return make_setup(question.model, question.settings, self.coverage, method, reliability)
+        is_diluted = question.effects.companions is not None
+        return make_setup(question.model, question.settings, self.coverage, method, reliability, is_diluted)
 
     def own_setup(self, catalog: str, question: Question, method: str, reliability: bool) -> tuple[FitSetup, bool]:
-        """The setup for one catalog, and whether it is that of the corrected fit. See `survey_setup`."""
+        """The setup for one catalog, and whether it is that of the corrected fit. See `for_survey`."""
         survey = self._once(("ready", catalog), partial(self.inputs.ready_survey, catalog))
-        return survey_setup(survey, question.model, question.settings, self.coverage, method, reliability)
+        return for_survey(survey, partial(self.setup, question, method), reliability)
 
     def case(self, catalog: str, score_cut: float) -> CaseSteps | None:
         """The vetting of a catalog at a score cut, or None if the catalog is a finished or a joint one."""
@@ -74,14 +76,19 @@ class SurveySteps:
         joint = self.exact_survey(catalog, score_cut, self.inputs.questions[0])
         return self._once((name,), partial(Step, name, candidates_of, joint))
 
+    def source(self, question: Question) -> TransitCompleteness:
+        """The transit search, as a question takes it."""
+        source = replace(self.searched.completeness, effects=question.effects)
+        if question.extrapolation:
+            return source.extrapolated(question.extrapolation, question.longest_period)
+        return source
+
     def star_sum(self, question: Question, grid: Grid) -> Step:
         """The sum over stars, for all of them and for each subsample, that serves a question on a grid."""
-        stars, source = self.searched.stars, self.searched.completeness
-        if question.extrapolation:
-            source = source.extrapolated(question.extrapolation, question.longest_period)
+        stars, source = self.searched.stars, self.source(question)
         samples = stars.samples[[ALL_STARS]] if question.extrapolation else stars.samples
         build = partial(source.detections, stars.table, grid, samples)
-        return self._once(("sum", grid.name, question.extrapolation), build)
+        return self._once(("sum", grid.name, question.extrapolation, question.effects.orbits), build)
 
     def star_ids(self, sample: str) -> Array | None:
         """A subsample's stars, or None for all stars."""
@@ -95,7 +102,12 @@ class SurveySteps:
 
         def build() -> Step:
             if case := self.case(catalog, score_cut):
-                parts = (case.candidates, self.star_sum(question, grid), case.vetting)
+                parts = (
+                    case.candidates,
+                    self.star_sum(question, grid),
+                    case.vetting,
+                    self.source(question).corrections,
+                )
                 stars = (question.sample, self.star_ids(question.sample))
                 return Step("survey", tabulated_survey, *parts, *stars, stored=False)
             own_grid = replace(grid, name=path(grid.name, catalog, question.sample))
@@ -103,7 +115,8 @@ class SurveySteps:
                 return self._joint_survey(catalog, score_cut, question, own_grid)
             return self._finished_survey(catalog, question, own_grid)
 
-        return self._once(("survey", catalog, score_cut, question.sample, question.extrapolation, grid.name), build)
+        asked = (question.sample, question.extrapolation, question.effects)
+        return self._once(("survey", catalog, score_cut, *asked, grid.name), build)
 
     def exact_survey(self, catalog: str, score_cut: float, question: Question) -> Step:
         """A question's survey on the grid of its domain alone, with no margin for measurement errors."""
@@ -131,7 +144,9 @@ class SurveySteps:
                 has_all_stars = len(part.stars) == len(self.searched.stars.table)
                 star_ids = None if has_all_stars else part.stars["star_id"].to_numpy()
                 arguments = (case.candidates, part.source.detections(part.stars, own_grid), case.vetting)
-                steps[name] = Step("survey", tabulated_survey, *arguments, ALL_STARS, star_ids, stored=False)
+                steps[name] = Step(
+                    "survey", tabulated_survey, *arguments, part.source.corrections, ALL_STARS, star_ids, stored=False
+                )
             else:
                 steps[name] = part.tabulate_partly(own_grid)
         return Step("survey", JointSurvey, steps, stored=False)

@@ -1,5 +1,7 @@
 """The ranges of a catalog's vetting fits."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -45,8 +47,10 @@ def vetting_ranges(
         method.event_radii or default_radii,
         _found_periods(catalog, searches),
     )
+    shortest, longest = ranges.false_alarm_periods
+    accepted = replace(ranges, false_alarm_periods=(min(shortest, catalog.extrapolate_down_to or np.inf), longest))
     try:
-        ranges.check_covers(periods, radii)
+        accepted.check_covers(periods, radii)
     except InputError as error:
         raise InputError(f"catalogs.{catalog.name}: {error}") from None
     return ranges

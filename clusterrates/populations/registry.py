@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from clusterrates.axes import STAR, Region
-from clusterrates.config.settings import Model, StellarTrend
+from clusterrates.config.model import Model, StellarTrend
 from clusterrates.constants import SUN
 from clusterrates.errors import InputError
 from clusterrates.populations import separable

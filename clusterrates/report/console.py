@@ -38,7 +38,7 @@ def summary(results: Results) -> str:
         lines.append("SIMULATED survey: these are not measurements of the sky.")
     if config.poisson.quick_look:
         lines.append(QUICK_LOOK)
-    lines += _answer(results)
+    lines += _answer(results) + _zone_budget(tables)
     if "left_out" in tables:
         lines += ["\nRows left out", tables["left_out"].drop(columns="examples").to_string(index=False)]
     lines += (
@@ -80,6 +80,20 @@ def _answer(results: Results) -> list[str]:
     table = _by_catalog(results, rates.assign(asked=names), list(map(_estimate, rows)), ["asked"])
     correction = "" if results.is_all_planets else ", with reliability correction"
     return [f"\nWhat was asked{correction}", table.rename_axis(None).to_string(), *reference_stars(rates)]
+
+
+def _zone_budget(tables: dict[str, pd.DataFrame]) -> list[str]:
+    if "zone_budget" not in tables:
+        return []
+    quantity = tables["zone_budget"]["quantity"].iloc[0]
+    budget = select(tables["zone_budget"], quantity=quantity).set_index("source").rename_axis(None)
+    columns = {
+        "shift": budget["shift"].map("{:+.0%}".format, na_action="ignore"),
+        "sigma of ln": (budget["variance"] ** 0.5).map("{:.2f}".format, na_action="ignore"),
+        "share": budget["share"].map("{:.0%}".format, na_action="ignore"),
+        "against": budget["against"],
+    }
+    return [f"\nWhat limits {quantity}", pd.DataFrame(columns).to_string(na_rep="-")]
 
 
 def _calibration(tables: dict[str, pd.DataFrame]) -> list[str]:

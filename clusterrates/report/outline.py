@@ -10,6 +10,7 @@ from clusterrates.report.digest import Digest
 _RUN = {
     "Failures": "failures",
     "Models that do not fit": "misfits",
+    "What limits η⊕": "zone_budget",
     "The answer": "answer",
     "The population": "population",
     "Joint fits": "joint",

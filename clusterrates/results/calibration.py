@@ -9,7 +9,8 @@ from clusterrates.results.estimates import FLAGS, MARKS, blank_upper_limits, wit
 
 # These labels are left out of the tables when every row has this value.
 USUAL_LABELS = {"sample": ALL_STARS, "extrapolation": ""}
-# How the fits of one survey under each extrapolation of completeness become one that brackets them.
+# How the fits of one survey under these extrapolations of completeness become one that brackets them.
+_BRACKETING = ("constant", "zero")
 _BRACKET = {
     **dict.fromkeys(["median", "plus", "minus"], "mean"),
     "truth": "first",
@@ -26,9 +27,10 @@ def calibration_tables(fits: pd.DataFrame, truth: pd.DataFrame) -> dict[str, pd.
     fits = with_flags(fits).merge(truth.drop(columns="model"))
     varied = [label for label, usual in USUAL_LABELS.items() if (fits[label] != usual).any()]
     labels = [*varied, "score_cut", "reliability", "quantity"]
-    if "extrapolation" in varied:
+    ends = fits[fits["extrapolation"].isin(_BRACKETING)]
+    if set(ends["extrapolation"]) == set(_BRACKETING):
         of_one_survey = ["seed", "catalog", "method", *(label for label in labels if label != "extrapolation")]
-        brackets = fits.groupby(of_one_survey, sort=False).agg(_BRACKET).reset_index()
+        brackets = ends.groupby(of_one_survey, sort=False).agg(_BRACKET).reset_index()
         fits = pd.concat([fits, brackets.assign(extrapolation="bracket")], ignore_index=True)
     return {
         "calibration": _bias_and_coverage(fits, ["method", "catalog", *labels]),

@@ -10,7 +10,7 @@ from clusterrates.errors import InputError
 from clusterrates.inference.fit import Fit
 from clusterrates.inference.posterior import vectors_of
 from clusterrates.inference.setup import fitted_model
-from clusterrates.loading.questions import model_named
+from clusterrates.loading.questions import entry_named, model_named
 from clusterrates.populations.base import Population
 from clusterrates.populations.registry import MODELS
 from clusterrates.results import migration
@@ -19,6 +19,7 @@ from clusterrates.survey.survey import Survey
 
 _CHECKED_DRAWS = 8
 _SAME = 0.01
+_NOT_CHECKED = ("Gamma_earth", "eta_conservative", "eta_optimistic")
 
 
 def restore_fit(run: StoredRun, entry: Entry, kind: Any = None) -> Fit:
@@ -27,7 +28,7 @@ def restore_fit(run: StoredRun, entry: Entry, kind: Any = None) -> Fit:
     if not name:
         raise InputError(f"The estimator {entry['method']} has no model, and so no Fit. Use `posterior` for its draws.")
     posterior = run.load(entry["name"])
-    written = run.config.models[name].kind if name in run.config.models else name
+    written = entry_named(run.config, name).kind
     if kind is None and written not in MODELS and ":" not in written:
         raise InputError(f"The model {name} was given to the run as the class {written}. Pass it here too, as `kind`.")
     model = model_named(run.config, name, kind)
@@ -60,8 +61,8 @@ def _check_unchanged(model: Population, posterior: xr.Dataset, run: StoredRun, n
     if is_unchanged:
         first = posterior.isel(draw=slice(1), chain=slice(_CHECKED_DRAWS))
         now = model.restored(first).quantities(vectors_of(first), run.record["boxes"])
-        # Format 1 has the density at Earth whatever the domain.
-        stored = [str(key) for key in first if key in now or key != "Gamma_earth"]
+        # The habitable zone's rates are not the model's own, and format 1 has Earth's density whatever the domain.
+        stored = [str(key) for key in first if key in now or key not in _NOT_CHECKED]
         is_unchanged = all(key in now and np.allclose(now[key].values, first[key], _SAME, 0) for key in stored)
     if not is_unchanged:
         raise InputError(f"The model {name} no longer gives the rates that the run stored. Restore it, or run again.")

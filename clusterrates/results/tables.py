@@ -4,14 +4,22 @@ import pandas as pd
 
 from clusterrates.axes import KNOWN_AXES, STAR, in_region
 from clusterrates.results.calibration import calibration_tables
-from clusterrates.results.estimates import CASE, ESTIMATE
+from clusterrates.results.estimates import CASE, ESTIMATE, blank_upper_limits, with_flags
 from clusterrates.results.rate_tables import rate_tables
 from clusterrates.results.stored import StoredRun
 from clusterrates.vetting.surfaces import parameter_table
 
 # Scripts can rely on these, even when a run gives them no rows.
 _KEPT_WHEN_EMPTY = ("rates", "separations", "candidates", "vetting_fits")
-_AS_STORED = ("predicted_counts", "agreement", "sweep_thresholds", "star_noise")
+_AS_STORED = (
+    "predicted_counts",
+    "agreement",
+    "sweep_thresholds",
+    "star_noise",
+    "zone_budget",
+    "zone_models",
+    "zone_candidates",
+)
 _LEFT_OUT = ["table", "reason", "rows", "examples"]
 _CANDIDATE_NAMES = {"mes": "MES", "false_alarm_reliability": "R_FA", "fpp": "FPP", "fpp_filled": "FPP_filled"}
 
@@ -26,6 +34,9 @@ def gather_tables(run: StoredRun, estimates: pd.DataFrame) -> dict[str, pd.DataF
         "truth": truth,
         **{kind: run.stacked(kind) for kind in _AS_STORED},
     }
+    tables["zone_models"] = (
+        blank_upper_limits(with_flags(tables["zone_models"])) if len(tables["zone_models"]) else pd.DataFrame()
+    )
     if run.is_calibration:
         tables |= calibration_tables(run.stacked("calibration"), truth)
     else:

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from clusterrates.arrays import Array
-from clusterrates.constants import EARTH_IN_SOLAR_RADII
 from clusterrates.kepler.robovetter.metrics import DETRENDINGS
+from clusterrates.simulation.orbits import AU, mass_of, orbit_size
 from clusterrates.simulation.traits import draw_traits
-from clusterrates.transit.geometry import semi_major_axis
+from clusterrates.simulation.world import Conditions
 
 Columns = dict[str, Array | float]
 
@@ -18,7 +18,7 @@ _SIGNIFICANT = 5.4
 _DISTINCT = 3.2
 
 
-def measure(hosts: pd.DataFrame, found: pd.DataFrame, rng: np.random.Generator) -> Columns:
+def measure(hosts: pd.DataFrame, found: pd.DataFrame, conditions: Conditions, rng: np.random.Generator) -> Columns:
     """The numeric METRICS of the signals that the search found, each beside its row of `hosts`.
 
     Each column has shape (signals,), or is one number for all. Names and units are those of NASA's Robovetter inputs.
@@ -26,7 +26,7 @@ def measure(hosts: pd.DataFrame, found: pd.DataFrame, rng: np.random.Generator) 
     signals = {name: found[name].to_numpy() for name in found.columns}
     signals.setdefault("giveaway", np.full(len(found), ""))
     signals["false_alarm"] = (found["kind"] == "false_alarm").to_numpy()
-    traits = draw_traits(signals["period"], signals["mes"], signals["false_alarm"], rng)
+    traits = draw_traits(signals["period"], signals["mes"], signals["false_alarm"], conditions, rng)
     columns = _transit_fit(hosts, signals, rng)
     columns |= _single_transits(signals, traits, rng)
     columns |= _pixels(signals, rng)
@@ -45,7 +45,7 @@ def _transit_fit(hosts: pd.DataFrame, signals: Mapping[str, Array], rng: np.rand
     depth = signals["depth"]
     mes = signals["mes"]
     star_radius = hosts["radius"].to_numpy()
-    ratio = signals["radius"] * EARTH_IN_SOLAR_RADII / star_radius
+    ratio = signals["fitted_ratio"]
     # The fit stops short of a grazing solution unless the eclipse is plainly V-shaped.
     ordinary_impact = np.minimum(signals["impact"], 1 - ratio)
     grazing_impact = 1.04 - ratio + rng.exponential(0.3, len(mes))
@@ -61,7 +61,7 @@ def _transit_fit(hosts: pd.DataFrame, signals: Mapping[str, Array], rng: np.rand
         "impact": impact,
         "impact_err": 5 / mes,
         "shape_metric": impact + ratio,
-        "sma": semi_major_axis(hosts, period),
+        "sma": orbit_size(mass_of(hosts), period) / AU,
         "rstar": star_radius,
     }
 

@@ -9,7 +9,9 @@ from scipy.special import expit
 
 from clusterrates.arrays import Array
 from clusterrates.errors import InputError
-from clusterrates.transit.geometry import transit_probability
+from clusterrates.simulation.hosts import Hosts, draw_hosts, true_stars
+from clusterrates.simulation.orbits import EARTH_RADIUS, SUN_RADIUS, conjunction, cos_inclinations, eccentricities
+from clusterrates.simulation.world import PLAIN, World
 
 # d²f/(dP dr) for one star, at paired star rows, periods (d) and radii (Earth radii). NaN where it makes no claim.
 Rate = Callable[[pd.DataFrame, Array, Array], Array]
@@ -48,14 +50,18 @@ def background_rate(period: Array, radius: Array) -> Array:
     return per_log_area / (period * radius)
 
 
-def transiting_planets(stars: pd.DataFrame, rate: Rate, rng: np.random.Generator, boost: float = 1.0) -> pd.DataFrame:
-    """The planets that transit, at `boost` times the rate.
+def transiting_planets(
+    stars: pd.DataFrame, rate: Rate, rng: np.random.Generator, world: World = PLAIN, boost: float = 1.0
+) -> pd.DataFrame:
+    """The planets that transit, at `boost` times the rate, as a table of signals.
 
-    The columns are `star_row` (a position in `stars`), `period` (d), `radius` (Earth radii) and `impact` (0 to 1).
+    The rate is asked of the true stars. A companion's planets follow its primary's rate in period and radius.
     """
+    stars = true_stars(stars, rng)
+    hosts = draw_hosts(stars, world, rng)
     envelope = _find_envelope(stars, rate, rng)
     while True:
-        proposed, cells = _propose(stars, boost * envelope, rng)
+        proposed, cells = _propose(hosts, boost * envelope, world, rng)
         rows = proposed["star_row"].to_numpy()
         density = _density(stars, rate, rows, proposed["period"].to_numpy(), proposed["radius"].to_numpy())
         if (density <= envelope[cells]).all():
@@ -111,8 +117,8 @@ def _points(cells: Array, rng: np.random.Generator) -> Array:
     return np.exp(_CORNER[:, None] + _CELL_SIZE[:, None] * position)
 
 
-def _propose(stars: pd.DataFrame, envelope: Array, rng: np.random.Generator) -> tuple[pd.DataFrame, Array]:
-    """Give every star planets at the envelope's rate, incline each at random, and keep those that transit.
+def _propose(hosts: Hosts, envelope: Array, world: World, rng: np.random.Generator) -> tuple[pd.DataFrame, Array]:
+    """Give every host planets at the envelope's rate, put each on an orbit, and keep those that transit.
 
     Returns their table, and the cell of each.
     """
@@ -122,17 +128,28 @@ def _propose(stars: pd.DataFrame, envelope: Array, rng: np.random.Generator) -> 
             f"the true rate peaks too high to simulate: it would take {per_star.sum():.3g} trial planets a star. "
             "Choose less extreme true parameters"
         )
-    sizes = stars[["radius", "logg"]]
-    batches = int(per_star.sum() * len(stars) // _PROPOSALS_PER_BATCH) + 1
+    running_richness = hosts.richness.cumsum()
+    batches = int(per_star.sum() * running_richness[-1] // _PROPOSALS_PER_BATCH) + 1
     parts = []
     for _ in range(batches):
-        in_each_cell = rng.poisson(per_star * len(stars) / batches)
-        cells = np.repeat(np.arange(len(per_star)), in_each_cell)
-        rows = rng.integers(len(stars), size=len(cells))
+        in_each_cell = rng.poisson(per_star * running_richness[-1] / batches)
+        cells = rng.permutation(np.repeat(np.arange(len(per_star)), in_each_cell))
+        host = np.searchsorted(running_richness, np.sort(rng.uniform(0, running_richness[-1], len(cells))))
         period, radius = _points(cells, rng)
-        cos_inclination = rng.random(len(cells))
-        impact = cos_inclination / transit_probability(sizes.iloc[rows], period)
-        columns = {"star_row": rows, "period": period, "radius": radius, "impact": impact, "cell": cells}
+        eccentricity = eccentricities(world.effects.orbits.eccentricity, len(cells), rng)
+        true_anomaly = rng.uniform(0, 2 * np.pi, len(cells))
+        passing = conjunction(hosts.mass[host], hosts.radius[host], period, eccentricity, true_anomaly)
+        impact = passing.distance * cos_inclinations(hosts.plane[host], world.mutual_inclination, rng)
+        columns = {
+            "star_row": hosts.star_row[host],
+            "period": period,
+            "radius": radius,
+            "impact": impact,
+            "ratio": radius * EARTH_RADIUS / (hosts.radius[host] * SUN_RADIUS),
+            "light": hosts.light[host],
+            "crossing": passing.crossing,
+            "cell": cells,
+        }
         parts.append(pd.DataFrame({name: values[impact < 1] for name, values in columns.items()}))
     proposed = pd.concat(parts, ignore_index=True)
     return proposed.drop(columns="cell"), proposed["cell"].to_numpy()

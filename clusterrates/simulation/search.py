@@ -1,66 +1,68 @@
-"""The transit search, one signal at a time: which transits are seen, how strong they are, and whether they are found.
+"""The transit search, one signal at a time. No curve of efficiency is used: each has its own draw of the noise.
 
-A table of *signals* has `star_row`, `period` (d), `radius` (Earth radii) and `impact`. The search adds `epoch` (BKJD),
-`duration` (h), `depth` (ppm), `transits`, `expected_mes`, `mes` and `depth_noise` (in sigma).
+To a table of observed signals the search adds the measured `mes`, and the `fitted_ratio` with its `ratio_error`.
 """
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaincinv, ndtri
 
 from clusterrates.arrays import Array
-from clusterrates.kepler.mission import FIRST_CADENCE, MES_THRESHOLD, dr25, gamma_efficiency, smearing_shape
-from clusterrates.transit.geometry import central_depth
-from clusterrates.transit.noise import cdpp_noise, searched_duration
+from clusterrates.simulation.light_curves import observe, on_circular_orbits
+from clusterrates.simulation.world import FEWEST_TRANSITS, MES_THRESHOLD, PLAIN, Conditions, World
 
-MISSION = dr25()
-_MES_GRID = np.linspace(2, 20, 901)
+# Once a stronger signal's transits are cut out, the search vetoes more. For periods up to this (d) and for longer ones:
+# the share that it loses outright, and the median and scatter of the share of the MES that the vetoes then credit.
+# They give about the loss that Zink, Christiansen & Hansen 2019 found in Kepler's injections.
+_LONG_PERIOD = 200
+_LATER_LOST = (0.056, 0.176)
+_LATER_CREDIT = (0.935, 0.88)
+_LATER_SCATTER = (0.1, 0.21)
 
 
-def search(stars: pd.DataFrame, signals: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+def search(stars: pd.DataFrame, signals: pd.DataFrame, rng: np.random.Generator, world: World = PLAIN) -> pd.DataFrame:
     """The signals that the search finds, with what it measures."""
+    conditions = world.conditions
     signals = observe(stars, signals, rng)
-    # One draw decides both whether a signal is found and how strong it seems: the expected MES that it would need in
-    # its own noise, of which the detection efficiency is the distribution function. A few are missed at any strength.
-    efficiency = gamma_efficiency(_MES_GRID)
-    draw = rng.random(len(signals))
-    needed = np.interp(draw, efficiency, _MES_GRID, right=np.inf)
-    signals["mes"] = MES_THRESHOLD * signals["expected_mes"] / needed
-    # The noise that makes a signal seem strong makes it seem deep too.
-    signals["depth_noise"] = -ndtri(np.minimum(draw / efficiency[-1], 1))
-    found = (signals["transits"] >= MISSION.fewest_transits) & (signals["mes"] > MES_THRESHOLD)
-    return signals[found].reset_index(drop=True)
+    count = len(signals)
+    noise = rng.standard_normal(count)
+    match = rng.lognormal(np.log(conditions.template_match), conditions.match_scatter, count)
+    signals["mes"] = signals["expected_mes"] * match + noise
+    weaker_statistic = signals["mes"] + np.minimum(0, rng.normal(0, conditions.second_opinion, count))
+    is_found = (weaker_statistic > MES_THRESHOLD) & (signals["transits"] >= FEWEST_TRANSITS)
+    is_found &= rng.random(count) > conditions.vetoed
+    if world.effects.detection_order:
+        strongest = signals["mes"].where(is_found).groupby(signals["star_row"]).transform("max")
+        is_later = signals["mes"] < strongest
+        is_found &= ~is_later | _outlasts_the_cuts(signals["period"].to_numpy(), weaker_statistic.to_numpy(), rng)
+    found = signals[is_found].reset_index(drop=True)
+    return with_transit_fits(found, noise[is_found], conditions)
 
 
-def observe(stars: pd.DataFrame, signals: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
-    """Give each signal a random phase, count the transits that fall on data, and work out its expected MES."""
-    hosts = stars.iloc[signals["star_row"].to_numpy()]
-    period = signals["period"].to_numpy()
-    impact = signals["impact"].to_numpy()
-    first = period * rng.random(len(signals))
-    in_span = np.ceil((hosts["data_span"].to_numpy() - first) / period).astype(int)
-    duration = searched_duration(hosts, period, MISSION)
-    depth = central_depth(hosts, signals["radius"].to_numpy())
-    one_sigma_depth, _ = cdpp_noise(hosts, period, duration, MISSION)
-    # The further from the centre a transit is, the smaller its share of the central MES.
-    a, b = smearing_shape(hosts["cdpp_slope_long"].to_numpy())
-    share = betaincinv(a, b, 1 - impact)
-    return signals.assign(
-        epoch=FIRST_CADENCE + first,
-        duration=duration * np.sqrt(1 - 0.95 * impact**2),
-        depth=depth,
-        transits=rng.binomial(in_span, hosts["duty_cycle"].to_numpy()),
-        expected_mes=MISSION.mes_correction * share * depth / one_sigma_depth,
+def with_transit_fits(found: pd.DataFrame, noise: Array, conditions: Conditions) -> pd.DataFrame:
+    """The noise (in σ) that makes a signal seem strong makes it seem deep too. No fit knows of a companion."""
+    from_limb = conditions.impact_left * found["limb"] / 2
+    noise_error = 0.5 / found["mes"]
+    apparent = found["ratio"] * np.sqrt(found["light"])
+    return found.assign(
+        fitted_ratio=apparent * np.exp(from_limb + noise_error * noise),
+        ratio_error=np.hypot(conditions.impact_left * found["limb_scatter"] / 2, noise_error),
     )
 
 
 def signals_of_strength(
     stars: pd.DataFrame, rows: Array, period: Array, mes: Array, rng: np.random.Generator
 ) -> pd.DataFrame:
-    """Signals at random impact parameters, with the radii that give about this expected MES.
+    """Signals on circular orbits at random impact parameters, with the radii that give about this expected MES.
 
     `rows` (positions in `stars`), `period` (d) and `mes` have one value for each signal.
     """
-    signals = pd.DataFrame({"star_row": rows, "period": period, "radius": 1.0, "impact": rng.random(len(rows))})
-    mes_of_an_earth = observe(stars, signals, rng)["expected_mes"]
-    return signals.assign(radius=np.sqrt(mes / mes_of_an_earth))
+    earths = on_circular_orbits(stars, rows, period, rng)
+    radius = np.sqrt(mes / observe(stars, earths, rng)["expected_mes"])
+    return earths.assign(radius=radius, ratio=earths["ratio"] * radius)
+
+
+def _outlasts_the_cuts(period: Array, statistic: Array, rng: np.random.Generator) -> Array:
+    """Whether each signal is still found if a stronger one was found before it."""
+    kind = (period > _LONG_PERIOD).astype(int)
+    credit = rng.lognormal(np.log(_LATER_CREDIT)[kind], np.take(_LATER_SCATTER, kind))
+    return (credit * statistic > MES_THRESHOLD) & (rng.random(len(period)) > np.take(_LATER_LOST, kind))

@@ -6,7 +6,7 @@ from scipy.special import ndtr, ndtri
 
 from clusterrates.arrays import Array
 from clusterrates.constants import SOLAR_LOGG
-from clusterrates.kepler.mission import MISSION_SPAN
+from clusterrates.simulation.world import MISSION_SPAN
 from clusterrates.tables.standard import CDPP, DURATIONS, LIMB_DARKENING
 
 # The median radius (R_sun) and the scatter of its logarithm, which evolution widens for the hotter stars.
@@ -18,12 +18,15 @@ _RADIUS_SCATTER = (0.055, 0.055, 0.06, 0.085, 0.125, 0.135, 0.135)
 _DEVIATE_NODES = (-4, -2.88, -2.05, -1.28, -0.52, 0, 1.28, 2.05, 2.88, 4)
 _CDPP_OFFSETS = (-2.2, -1.7, -1.19, -0.66, -0.17, 0.08, 0.52, 0.76, 1.13, 2.2)
 
+# As a share, about the median in Berger et al. 2020.
+_TEFF_ERROR = 0.017
+
 # Limb-darkening coefficients at 4800 and 5900 K.
 _LIMB_DARKENING = ((0.64, 0.38), (-0.57, 0.61), (1.29, -0.38), (-0.55, 0.08))
 
 
 def simulate_stars(count: int, rng: np.random.Generator) -> pd.DataFrame:
-    """A STARS table of `count` dwarfs from 3900 to 6000 K, with `mass` (M_sun) and `feh` (dex) too."""
+    """A STARS table of `count` dwarfs from 3900 to 6000 K, with `teff_err` (K), `mass` (M_sun) and `feh` too."""
     teff = 6000 - 2100 * rng.beta(1.15, 2.8, count)
     warmth = (teff - 5400) / 1000
     # Subgiants are not in the sample, so the radii have no long tail.
@@ -42,6 +45,7 @@ def simulate_stars(count: int, rng: np.random.Generator) -> pd.DataFrame:
             "radius_minus": radius_error,
             "logg": SOLAR_LOGG + np.log10(mass / radius**2),
             "teff": teff,
+            "teff_err": _TEFF_ERROR * teff,
             "mass": mass,
             "feh": rng.laplace(-0.02, 0.09, count).clip(-1, 0.5),
             **dict(zip(LIMB_DARKENING, limb_darkening, strict=True)),

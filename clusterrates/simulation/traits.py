@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clusterrates.arrays import Array
+from clusterrates.simulation.world import Conditions
 
 
 class Trait(NamedTuple):
@@ -50,7 +51,9 @@ CORRELATION = 0.3
 DISGUISED = 0.0015
 
 
-def draw_traits(period: Array, mes: Array, false_alarm: Array, rng: np.random.Generator) -> dict[str, Array]:
+def draw_traits(
+    period: Array, mes: Array, false_alarm: Array, conditions: Conditions, rng: np.random.Generator
+) -> dict[str, Array]:
     """Each trait of each event, as a positive number.
 
     `period` (d), the measured `mes`, the flag `false_alarm` and each trait have shape (events,).
@@ -60,6 +63,7 @@ def draw_traits(period: Array, mes: Array, false_alarm: Array, rng: np.random.Ge
     shared = np.sqrt(CORRELATION) * rng.standard_normal(len(period))
     disguised = rng.random(len(period)) < DISGUISED
     looks_false = false_alarm & ~disguised
+    shared += np.where(looks_false, conditions.alarm_looks, conditions.transit_looks)
     traits = {}
     for name in TRANSIT:
         mean, per_year, when_strong, spread = np.where(looks_false[:, None], FALSE_ALARM[name], TRANSIT[name]).T

@@ -8,9 +8,11 @@ import pandas as pd
 
 from clusterrates.arrays import Array
 from clusterrates.axes import Region
+from clusterrates.config.zone import ZoneRates
+from clusterrates.inference.setup import reported
 from clusterrates.populations.base import RATE_UNIT, Population
+from clusterrates.simulation.orbits import flux_on
 from clusterrates.tables.stars import stellar_column
-from clusterrates.transit.geometry import instellation
 
 # The model holds this factor beyond the domain's radii, so that planets scatter in as they scatter out.
 _RADIUS_MARGIN = 1.35
@@ -26,7 +28,7 @@ class Truth:
 
     def rate(self, stars: pd.DataFrame, period: Array, radius: Array) -> Array:
         """d²f / (dP dr) for paired rows of stars, periods (d) and radii, and NaN where the model makes no claim."""
-        flux = instellation(stars, period)
+        flux = flux_on(stars, period)
         points = {"period": period, "radius": radius, "instellation": flux}
         points |= {column: stellar_column(stars, column).to_numpy() for column in self.model.stellar_columns}
         orbit = self.model.axes[0]
@@ -41,11 +43,12 @@ class Truth:
             rate *= 4 / 3 * flux / period
         return rate * stars[SCALE].to_numpy()
 
-    def values(self, boxes: Mapping[str, Region], stars: pd.DataFrame) -> dict[str, float]:
+    def values(self, boxes: Mapping[str, Region], zone: ZoneRates, stars: pd.DataFrame) -> dict[str, float]:
         """Each quantity for these stars. If their scales differ, no one rate is true, and only shapes are given."""
         scales = stars[SCALE].unique()
         values = {}
-        for name, quantity in self.model.quantities(self.vector[None], boxes).items():
+        exact = zone.model_copy(update={"stellar_scale": None})
+        for name, quantity in reported(self.model, self.vector[None], boxes, exact).items():
             if not quantity.unit.startswith(RATE_UNIT):
                 values[name] = float(quantity.values[0])
             elif len(scales) == 1:

@@ -64,6 +64,10 @@ class JointSurvey(Survey):
         """Every part, extrapolated."""
         return JointSurvey({name: part.extrapolated(how, beyond) for name, part in self.parts.items()})
 
+    def with_effects(self, **sections: Any) -> "JointSurvey":
+        """Every part, with these effects."""
+        return JointSurvey({name: part.with_effects(**sections) for name, part in self.parts.items()})
+
     def with_stated_errors(self, rng: np.random.Generator) -> Self:
         """Every part, with draws of its given vetting parameters."""
         return self._replace(_parts={name: part.with_stated_errors(rng) for name, part in self.parts.items()})

@@ -17,9 +17,10 @@ from clusterrates.arrays import Array
 from clusterrates.axes import USUAL_AXES, Points, Region, describe, in_region, overlap
 from clusterrates.completeness import detections as summed
 from clusterrates.completeness.grid import Grid, domain_grid
-from clusterrates.completeness.source import CompletenessSource
+from clusterrates.completeness.source import CompletenessSource, Corrections
 from clusterrates.completeness.tabulated import TabulatedCompleteness
 from clusterrates.config.domain import Domain
+from clusterrates.config.effects import Companions
 from clusterrates.config.settings import ALL_STARS, FitSettings
 from clusterrates.display import Summarized
 from clusterrates.errors import InputError
@@ -61,6 +62,8 @@ class Survey(Summarized):
     settings: FitSettings
     # The catalog and score cut, for a survey from a config.
     label: tuple[str | float, ...]
+    # Of a tabulated survey: the companions that a fit to it must still allow for.
+    companions: Companions | None = None
     # Rows of the input tables that were left out: the table, the reason, how many, and a few of their ids.
     left_out: Sequence[tuple[str, str, int, str]] = ()
 
@@ -150,6 +153,11 @@ class Survey(Summarized):
         return all(part.vetting is None and part.candidates["reliability"].eq(1).all() for part in self.parts.values())
 
     @property
+    def is_diluted(self) -> bool:
+        """Whether unresolved companions are allowed for, so that no candidate's radius is taken at its word."""
+        return any(part.companions or part.source.corrections.companions for part in self.parts.values())
+
+    @property
     def is_exact(self) -> bool:
         """Whether every resample would be the same: all candidates are planets, and completeness has no error."""
         return self.is_all_planets and not any(part.source.has_sampling_error for part in self.parts.values())
@@ -198,11 +206,18 @@ class Survey(Summarized):
         return self._replace(candidates=candidates, vetting=vetting)
 
     def extrapolated(self, how: str, beyond: float | None = None) -> Self:
-        """The survey with completeness held "constant", or set to "zero", beyond a period (d).
+        """The survey with completeness "modelled", held "constant", or set to "zero" beyond a period (d).
 
         It acts on fits in instellation, where hot stars' habitable zones lie beyond the periods that were searched.
         """
         return self._replace(source=self.source.extrapolated(how, beyond))
+
+    def with_effects(self, **sections: Any) -> Self:
+        """The transit survey with these sections of a config: `orbits`, `companions` and `detection_order`.
+
+        For example, `with_effects(orbits={"eccentricity": {"rayleigh": 0.05}}, companions=True)`. False turns one off.
+        """
+        return self._replace(source=self.source.with_effects(sections))
 
     def with_stated_errors(self, rng: np.random.Generator) -> Self:
         """The survey with draws of any vetting parameters that were given, from their stated errors."""
@@ -230,7 +245,8 @@ class Survey(Summarized):
         """The step that gives this survey with its stars summed on a grid, which is all that a fit needs."""
         detections = self.source.detections(self.stars, grid)
         candidates = with_hosts_columns(self.candidates, self.stars, grid.stellar_columns)
-        return Step("survey", tabulated_survey, candidates, detections, self.vetting, stored=False)
+        parts = (candidates, detections, self.vetting, self.source.corrections)
+        return Step("survey", tabulated_survey, *parts, stored=False)
 
     def tabulate_partly(self, grid: Grid) -> Step:
         """As `tabulate`, for a survey that may cover only a part of the window. It finds nothing in the rest."""
@@ -244,7 +260,7 @@ class Survey(Summarized):
         inside = Step("searched part", summed.zero_outside, detections, dict(grid.nodes), limits, stored=False)
         candidates = self.candidates[in_region(self.candidates, limits)].reset_index(drop=True)
         candidates = with_hosts_columns(candidates, self.stars, grid.stellar_columns)
-        return Step("survey", tabulated_survey, candidates, inside, self.vetting, stored=False)
+        return Step("survey", tabulated_survey, candidates, inside, self.vetting, self.source.corrections, stored=False)
 
     # A tabulated survey
 
@@ -318,6 +334,7 @@ def tabulated_survey(
     candidates: pd.DataFrame,
     total: xr.Dataset,
     vetting: Vetting | None,
+    corrections: Corrections,
     sample: str = ALL_STARS,
     star_ids: Array | None = None,
 ) -> Survey:
@@ -325,7 +342,12 @@ def tabulated_survey(
     source = TabulatedCompleteness(summed.of_sample(total["detections"], sample))
     settings = FitSettings(domain=Domain.of(source.extent))
     survey = Survey.from_source(candidates, source, vetting=vetting, settings=settings)
-    return survey if star_ids is None else survey.with_hosts(star_ids)
+    if star_ids is not None:
+        survey = survey.with_hosts(star_ids)
+    if corrections.order_loss:
+        survey.source = TabulatedCompleteness(corrections.order_loss.applied(source.table, survey.candidates))
+    survey.companions = corrections.companions
+    return survey
 
 
 def _keep_with_a_warning(table: pd.DataFrame, wanted: pd.Series, name: str, reason: str) -> pd.DataFrame:

@@ -1,19 +1,24 @@
 """A transit search as a source of completeness: the sum over its stars, in blocks that can run side by side."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Protocol
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol, get_args
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from pydantic import TypeAdapter
 
 from clusterrates.arrays import Array
 from clusterrates.axes import Region
 from clusterrates.completeness.grid import Grid
 from clusterrates.completeness.groups import Groups, group_stars, stellar_values
-from clusterrates.completeness.source import CompletenessSource, axis_coordinates
+from clusterrates.completeness.order import OrderLoss
+from clusterrates.completeness.source import CompletenessSource, Corrections, axis_coordinates
+from clusterrates.config.effects import Eccentricity, Effects
+from clusterrates.config.files import validated
 from clusterrates.config.settings import ALL_STARS
+from clusterrates.config.zone import Extrapolation
 from clusterrates.errors import InputError
 from clusterrates.steps import Step, path
 from clusterrates.transit.geometry import period_at_instellation
@@ -21,8 +26,6 @@ from clusterrates.transit.mission import Mission
 from clusterrates.transit.noise import NoiseSource
 from clusterrates.transit.star_sum import sum_stars
 
-# What completeness is taken to be beyond the longest searched period. "zero" gives the higher rates.
-EXTRAPOLATIONS = ("constant", "zero")
 # Blocks do not depend on the number of workers, so neither do the sums.
 BLOCK_STARS = 4096
 _ADDED_AT_ONCE = 8
@@ -47,6 +50,11 @@ class TransitCompleteness(CompletenessSource):
     noise: MeasuredNoise | None
     longest_period: float
     extrapolation: str = "constant"
+    effects: Effects = field(default_factory=Effects)
+
+    def __post_init__(self) -> None:
+        if self.effects.detection_order and self.mission.later_efficiency is None:
+            raise InputError(f"The loss by detection order is not known for {self.name}. Remove detection_order.")
 
     @property
     def name(self) -> str:  # type: ignore[override]
@@ -64,11 +72,25 @@ class TransitCompleteness(CompletenessSource):
         """Planets from Earth's size to a giant's, at periods from a day to the longest that is searched."""
         return {"period": (min(1.0, self.longest_period / 10), self.longest_period), "radius": (1.0, 16.0)}
 
+    @property
+    def corrections(self) -> Corrections:
+        """Detection order and companions."""
+        order, efficiency = self.effects.detection_order, self.mission.later_efficiency
+        order_loss = OrderLoss(efficiency, order.later_share) if order and efficiency else None
+        return Corrections(order_loss, self.effects.companions)
+
     def extrapolated(self, how: str, beyond: float | None) -> "TransitCompleteness":
-        """The search with completeness held "constant", or "zero", beyond a period (d)."""
-        if how not in EXTRAPOLATIONS:
-            raise InputError(f"expected the extrapolation {' or '.join(map(repr, EXTRAPOLATIONS))}, got {how!r}")
+        """The search with completeness held "constant", or "zero", beyond a period (d).
+
+        If it is "modelled", only vetting is held there. Geometry, noise and the window function go on as they are.
+        """
+        if how not in get_args(Extrapolation):
+            raise InputError(f'expected the extrapolation "modelled", "constant" or "zero", got {how!r}')
         return replace(self, extrapolation=how, longest_period=beyond or self.longest_period)
+
+    def with_effects(self, changes: Mapping[str, Any]) -> "TransitCompleteness":
+        """The search with these sections of `Effects` replaced."""
+        return replace(self, effects=validated(TypeAdapter(Effects), {**dict(self.effects), **changes}, "with_effects"))
 
     def periods(self, stars: pd.DataFrame | None, grid: Grid) -> tuple[float, float]:
         """The shortest and longest period (d) at which the grid needs the survey's vetting."""
@@ -92,14 +114,21 @@ class TransitCompleteness(CompletenessSource):
         # Every byte passes through the scheduler before any worker can start, and the sum is in single precision.
         columns = [name for name in dict.fromkeys([*self.mission.star_columns, "teff"]) if name in stars]
         needed = stars[columns].astype("float32").assign(star_id=stars["star_id"])
+        eccentricity = self.effects.orbits.eccentricity
         parts = []
         for first in range(0, len(stars), BLOCK_STARS):
             rows = slice(first, first + BLOCK_STARS)
             block = needed[rows]
             noise = self.noise and self.noise.source(block["star_id"].to_numpy())
             arguments = (block, samples[rows].to_numpy(), group[rows], int(group.max()) + 1, dict(grid.nodes))
-            parts.append(Step("block", _sum_block, *arguments, self.mission, noise, *self._ends(grid), stored=False))
+            parts.append(
+                Step(
+                    "block", _sum_block, *arguments, self.mission, noise, *self._ends(grid), eccentricity, stored=False
+                )
+            )
         name = grid.name if "period" in grid.nodes else f"{grid.name}_{self.extrapolation}"
+        if eccentricity:
+            name = f"{name}_eccentric"
         coords |= {"sample": ("sample", samples.columns.to_numpy(object)), "mes": ("mes", self.mission.mes_nodes)}
         ranges = {column: _ranges(own, samples.reset_index(drop=True)) for column, own in values.items()}
         attrs = {"stellar_ranges": ranges, "group_boxes": alike.boxes}
@@ -107,7 +136,7 @@ class TransitCompleteness(CompletenessSource):
 
     def _ends(self, grid: Grid) -> tuple[float, float]:
         """The periods (d) beyond which completeness is held, and is zero."""
-        if "period" in grid.nodes:
+        if "period" in grid.nodes or self.extrapolation == "modelled":
             return np.inf, np.inf
         return self.longest_period, self.longest_period if self.extrapolation == "zero" else np.inf
 
@@ -156,6 +185,7 @@ def _sum_block(
     noise: NoiseSource | None,
     held_beyond: float,
     zero_beyond: float,
+    eccentricity: Eccentricity | None,
 ) -> xr.Dataset:
     """One block's detections, shape (sample, orbit, radius, group, mes). `membership` is (stars, samples)."""
     period = nodes["period"] if "period" in nodes else _periods_at(stars, nodes["instellation"])
@@ -171,6 +201,7 @@ def _sum_block(
         groups=len(patterns) * groups,
         held_beyond=held_beyond,
         zero_beyond=zero_beyond,
+        eccentricity=eccentricity,
     )
     by_pattern = by_pattern.reshape(len(patterns), groups, *by_pattern.shape[1:])
     by_sample = np.tensordot(patterns.T.astype(float), by_pattern, axes=1)

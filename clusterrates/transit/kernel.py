@@ -17,16 +17,26 @@ def padded_width(mes_grid: MesGrid) -> int:
     return LANES * int(np.ceil(len(mes_grid.nodes) / LANES))
 
 
+@compiled(fastmath=True, inline="always")
+def _between_nodes(mes: float, weight: float, grid: tuple[float, float, float]) -> tuple[int, float, float]:
+    """The node below a MES, and the weight's parts for it and the next. `grid` is (first MES, 1 / step, last node)."""
+    first_mes, nodes_per_mes, last_node = grid
+    position = min((mes - first_mes) * nodes_per_mes + np.float32(1), last_node) if mes > first_mes else np.float32(0)
+    node = min(int(position), int(last_node) - 1)
+    above = weight * (position - np.float32(node))
+    return node, weight - above, above
+
+
 @cache
-def star_kernel(mes_grid: MesGrid) -> Callable[..., None]:
+def star_kernel(mes_grid: MesGrid, orbits: int) -> Callable[..., None]:
     """A function that adds each star's smeared efficiency to `total`, split by the MES node that it is smeared to.
 
     It is compiled for one grid, as knowing the sizes makes it a tenth faster. Its floats are single precision:
 
         total: (periods, radii, padded width), changed in place.
         depth: (stars, radii), in ppm.
-        mes_per_ppm: (stars, periods), the expected MES of a central transit 1 ppm deep.
-        weight: (stars, periods), the chance that enough transits are seen.
+        mes_per_ppm: (stars, periods, orbits), the expected MES of a central transit 1 ppm deep.
+        weight: (stars, periods, orbits), the chance that enough transits are seen. There are one or two orbits.
         period_bin: (stars, periods), an index into the second axis of `efficiency`.
         efficiency: (stars, period bins, padded width).
         smearing_position: (stars,), a fractional index into the first axis of `smearing`.
@@ -35,7 +45,7 @@ def star_kernel(mes_grid: MesGrid) -> Callable[..., None]:
     nodes = len(mes_grid.nodes)
     width = padded_width(mes_grid)
     first_mes = np.float32(mes_grid.first)
-    nodes_per_mes = np.float32(1 / mes_grid.step)
+    grid = (first_mes, np.float32(1 / mes_grid.step), np.float32(nodes - 1))
 
     @compiled(fastmath=True)
     def add_stars(
@@ -60,15 +70,15 @@ def star_kernel(mes_grid: MesGrid) -> Callable[..., None]:
                 toward_next_matrix = smearing_position[star] - np.float32(matrix)
                 rows_ready = 0
                 for period in range(periods):
-                    if period_bin[star, period] != current_bin or weight[star, period] == 0:
+                    if period_bin[star, period] != current_bin or weight[star, period].max() == 0:
                         continue
+                    # The last orbit has the higher MES, as a slow transit does.
+                    slow, fast = mes_per_ppm[star, period, orbits - 1], mes_per_ppm[star, period, 0]
+                    slow_weight, fast_weight = weight[star, period, orbits - 1], weight[star, period, 0]
                     for radius in range(radii):
-                        mes = depth[star, radius] * mes_per_ppm[star, period]
-                        if mes <= first_mes:
+                        if depth[star, radius] * slow <= first_mes:
                             continue
-                        position = (mes - first_mes) * nodes_per_mes + np.float32(1)
-                        position = min(position, np.float32(nodes - 1))
-                        node = min(int(position), nodes - 2)
+                        node, below, above = _between_nodes(depth[star, radius] * slow, slow_weight, grid)
 
                         # Most stars never reach a high MES, so a row is made only when it is first needed.
                         while rows_ready <= node + 1:
@@ -79,11 +89,16 @@ def star_kernel(mes_grid: MesGrid) -> Callable[..., None]:
                                 smeared[rows_ready, k] = share * efficiency[star, current_bin, k]
                             rows_ready += 1
 
-                        above = weight[star, period] * (position - np.float32(node))
-                        below = weight[star, period] - above
                         # Smearing only lowers the MES, so a row is zero past its own node.
                         reach = ((node + 1) // LANES + 1) * LANES
+                        if orbits == 1:
+                            for k in range(reach):
+                                total[period, radius, k] += below * smeared[node, k] + above * smeared[node + 1, k]
+                            continue
+                        other, other_below, other_above = _between_nodes(depth[star, radius] * fast, fast_weight, grid)
                         for k in range(reach):
-                            total[period, radius, k] += below * smeared[node, k] + above * smeared[node + 1, k]
+                            of_slow = below * smeared[node, k] + above * smeared[node + 1, k]
+                            of_fast = other_below * smeared[other, k] + other_above * smeared[other + 1, k]
+                            total[period, radius, k] += of_slow + of_fast
 
     return add_stars

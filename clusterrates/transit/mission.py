@@ -38,6 +38,8 @@ class Mission:
             it is (planet's radius / star's)², which is the mean over the star's disc.
         smearing: How a transit off the star's centre loses MES. None if `efficiency` already allows for that.
         window: One of the functions in `transit.window`.
+        later_efficiency: For periods (d) and expected MES, how often a planet is found after a stronger signal, over
+            how often if it is its star's strongest. None if that is not known.
     """
 
     name: str
@@ -53,6 +55,7 @@ class Mission:
     limb_darkening: bool = False
     smearing: Smearing | None = None
     window: Callable[[Array, Array, int], Array] = phased_window
+    later_efficiency: Callable[[Array, Array], Array] | None = None
 
     def __post_init__(self) -> None:
         durations = list(self.noise_durations)

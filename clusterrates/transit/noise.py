@@ -27,12 +27,17 @@ def searched_duration(stars: pd.DataFrame, period: Array, mission: Mission) -> A
 
 
 def noise_and_window(
-    stars: pd.DataFrame, period: Array, mission: Mission, source: NoiseSource | None
+    stars: pd.DataFrame, period: Array, mission: Mission, source: NoiseSource | None, duration: Array | None = None
 ) -> tuple[Array, Array]:
-    """The one-sigma depth and window function of central transits: the source's, or CDPP's for stars that it lacks."""
-    duration = searched_duration(stars, period, mission)
+    """The one-sigma depth and window function: the source's, or CDPP's for stars that it lacks.
+
+    The default `duration` is a central transit's on a circular orbit.
+    """
+    if duration is None:
+        duration = searched_duration(stars, period, mission)
     if source is None:
         return cdpp_noise(stars, period, duration, mission)
+    period = np.broadcast_to(period, duration.shape)
     one_sigma_depth, window = source(stars, period, duration)
     lacking = np.isnan(one_sigma_depth).any(axis=1)
     if lacking.any():

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from clusterrates.arrays import Array
+from clusterrates.config.effects import Eccentricity
+from clusterrates.transit.eccentricity import eccentric_orbits
 from clusterrates.transit.efficiency import MesGrid
 from clusterrates.transit.geometry import central_depth, mean_depth, transit_probability
 from clusterrates.transit.kernel import padded_width, star_kernel
@@ -28,6 +30,7 @@ def sum_stars(
     groups: int = 1,
     held_beyond: float = np.inf,
     zero_beyond: float = np.inf,
+    eccentricity: Eccentricity | None = None,
 ) -> Array:
     """The number of stars on which a planet would transit and be detected, split by its expected MES.
 
@@ -41,6 +44,7 @@ def sum_stars(
         groups: The number of groups, each of which is summed apart.
         held_beyond: Past this period (d), a star keeps the completeness that it has there.
         zero_beyond: Past this period (d), a star has none.
+        eccentricity: That of the orbits. By default they are circular.
 
     Returns:
         K, with shape (groups, periods, radii, MES nodes). With the vetting completeness V taken at `mission.mes_nodes`,
@@ -48,7 +52,6 @@ def sum_stars(
     """
     mes_grid = mission.efficiency.mes_grid
     width = padded_width(mes_grid)
-    add_stars = star_kernel(mes_grid)
 
     period = np.broadcast_to(period, (len(stars), period.shape[-1]))
     searched = period <= zero_beyond
@@ -57,14 +60,18 @@ def sum_stars(
 
     depth_of = central_depth if mission.limb_darkening else mean_depth
     depth = _single(depth_of(stars, radius[None]))
-    mes_per_ppm = _single(mission.mes_correction / one_sigma_depth)
-    chance_seen = _single(window * transit_probability(stars, period))
+    mes_per_ppm = _single(mission.mes_correction / one_sigma_depth)[..., None]
+    chance_seen = _single(window * transit_probability(stars, period))[..., None]
     chance_seen[~searched] = 0
+    if eccentricity:
+        orbits = eccentric_orbits(stars, period, mission, noise, eccentricity)
+        mes_per_ppm, chance_seen = mes_per_ppm * orbits.mes, _single(chance_seen * orbits.chance)
     period_bin = np.searchsorted(mission.efficiency.period_breaks, period, side="right")
     efficiency = _single(mission.efficiency.at_nodes(stars), width)
     smearing = _smearing_matrices(mission.smearing, mes_grid, width)
     smearing_position = _single(mission.smearing.position(stars) if mission.smearing else np.zeros(len(stars)))
 
+    add_stars = star_kernel(mes_grid, orbits=mes_per_ppm.shape[-1])
     if group is None:
         group = np.zeros(len(stars), int)
     total = np.zeros((groups, period.shape[1], len(radius), width), np.float32)

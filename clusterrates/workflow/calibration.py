@@ -21,7 +21,7 @@ def calibrate(
     *,
     out: Folder,
     surveys: int = 400,
-    pool: int = 24,
+    pool: int | None = None,
     score_cuts: Sequence[float] = (0.0,),
     abc: bool = False,
     corrected_only: bool = False,
@@ -34,7 +34,8 @@ def calibrate(
 ) -> Results:
     """Simulate the config's survey with seeds 1 to `surveys`, and fit the true model to each.
 
-    The surveys share their stars, and so one sum over them, and take their V, E and F in turn from `pool` fits.
+    The surveys share their stars, and so one sum over them. Each has its own conditions, and its own fits of V, E and
+    F. With a `pool`, they take those in turn from so many other surveys, which is quicker.
     """
     values = load_config(config, seed=seed).model_dump()
     values |= {"score_cuts": score_cuts, "abc": values["abc"] | {"score_cuts": score_cuts if abc else ()}}
@@ -45,7 +46,7 @@ def calibrate(
         raise InputError("calibrate fits the first model, so that must be the true one. Put it first under [models].")
     if abc and (settings.simulation.model == HABITABLE_ZONE or settings.poisson.errors):
         raise InputError("ABC has neither habitable-zone fits nor radius errors. Calibrate those without it.")
-    if surveys < 2 or pool < 1:
+    if surveys < 2 or (pool is not None and pool < 1):
         raise InputError(f"expected at least 2 surveys and a pool of at least 1, got {surveys} and {pool}")
     plan = calibration_plan(read_inputs(settings, ".", quiet=quiet), surveys, pool, corrected_only)
     origin = origin_of(

@@ -34,8 +34,8 @@ class Sky:
     config: Config
 
 
-def calibration_plan(inputs: RunInputs, surveys: int, pool: int, corrected_only: bool) -> Plan:
-    """The plan that fits the true model to surveys with seeds 1 to `surveys`, which share `pool` fits of V, E and F."""
+def calibration_plan(inputs: RunInputs, surveys: int, pool: int | None, corrected_only: bool) -> Plan:
+    """The plan that fits the true model to surveys with seeds 1 to `surveys`, which may share `pool` vetting fits."""
     plan = Plan(inputs)
     config, searched = inputs.config, plan.surveys.searched
     assert searched.universe
@@ -51,23 +51,24 @@ def calibration_plan(inputs: RunInputs, surveys: int, pool: int, corrected_only:
         (quick_catalog(catalog, name, catalog.thresholds or {}, cut), searched.ranges[name])
         for (name, catalog), cut in product(searched.catalogs.items(), config.score_cuts)
     ]
-    members = [
-        Step(path("calibration", "pool", member), fit_pool_member, sky, cases, member)
-        for member in range(min(pool, surveys))
-    ]
+    members: dict[int, Step] = {}
     for seed in range(1, surveys + 1):
-        member = members[seed % len(members)]
-        rates = Step(path("calibration", "surveys", seed), fit_survey, sky, cases, seed, member, fits, estimators)
+        vetted = seed if pool is None else POOL_SEEDS + seed % pool
+        if vetted not in members:
+            name = path("calibration", "pool", vetted)
+            members[vetted] = Step(name, fit_pool_member, sky, cases, vetted, stored=pool is not None)
+        arguments = (sky, cases, seed, vetted, members[vetted], fits, estimators)
+        rates = Step(path("calibration", "surveys", seed), fit_survey, *arguments)
         plan.add("calibration", rates, seed=seed)
     return plan
 
 
-def fit_pool_member(sky: Sky, cases: Sequence[tuple[VettedCatalog, Ranges]], member: int) -> xr.Dataset:
-    """V, E and F for every case, from a survey of their own. Each name in it starts with "CASE_NUMBER:"."""
+def fit_pool_member(sky: Sky, cases: Sequence[tuple[VettedCatalog, Ranges]], seed: int) -> xr.Dataset:
+    """V, E and F for every case, from the survey with this seed. Each name in it starts with "CASE_NUMBER:"."""
     ledger = Ledger(Path())
-    seed = POOL_SEEDS + member
-    _, searches = sky.universe.observe(sky.config, sky.stars["star_id"], seed, ledger)
-    searches |= sky.universe.vetting_searches(sky.stars["star_id"], seed, ledger)
+    universe = sky.universe.varied(seed)
+    _, searches = universe.observe(sky.config, sky.stars["star_id"], seed, ledger)
+    searches |= universe.vetting_searches(sky.stars["star_id"], seed, ledger)
     tables = SearchTables(searches, None)
     posteriors = []
     for number, (catalog, ranges) in enumerate(cases):
@@ -82,13 +83,14 @@ def fit_survey(
     sky: Sky,
     cases: Sequence[tuple[VettedCatalog, Ranges]],
     seed: int,
+    vetted_seed: int,
     pool_member: xr.Dataset,
     fits: Sequence[tuple[WantedFit, xr.Dataset]],
     estimators: Mapping[str, Estimator],
 ) -> pd.DataFrame:
-    """The rates of every case of the survey with this seed."""
+    """The rates of every case of the survey with this seed, under the conditions of the one that was vetted."""
     ledger = Ledger(Path())
-    planets, searches = sky.universe.observe(sky.config, sky.stars["star_id"], seed, ledger)
+    planets, searches = sky.universe.varied(vetted_seed).observe(sky.config, sky.stars["star_id"], seed, ledger)
     signals = make_signals(sky.stars, planets, searches[OBSERVED].every_event, sky.config, ledger)
     tables = SearchTables(searches, signals)
     rates = []

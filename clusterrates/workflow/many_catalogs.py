@@ -12,6 +12,7 @@ import pandas as pd
 import xarray as xr
 
 from clusterrates.arrays import Array
+from clusterrates.completeness.source import Corrections
 from clusterrates.config.settings import Sweep
 from clusterrates.inference.estimators import Estimator, run_estimator
 from clusterrates.inference.fitting import CORRECTIONS
@@ -36,6 +37,7 @@ class WantedFit:
 
     setup: FitSetup
     reliability: bool
+    corrections: Corrections
     sample: str
     star_ids: Array | None
     extrapolation: str
@@ -50,7 +52,14 @@ def wanted_fits(
     for reliability in corrections:
         for method in methods:
             setup = replace(surveys.setup(question, method, reliability), is_checked=False)
-            fit = WantedFit(setup, reliability, question.sample, star_ids, question.extrapolation)
+            fit = WantedFit(
+                setup,
+                reliability,
+                surveys.source(question).corrections,
+                question.sample,
+                star_ids,
+                question.extrapolation,
+            )
             wanted.append((fit, surveys.star_sum(question, setup.grid)))
     return wanted
 
@@ -84,7 +93,7 @@ def case_rates(
     tables = []
     for fit, summed in fits:
         setup, window = fit.setup, fit.setup.grid.window
-        survey = tabulated_survey(candidates, summed, vetting, fit.sample, fit.star_ids)
+        survey = tabulated_survey(candidates, summed, vetting, fit.corrections, fit.sample, fit.star_ids)
         place = f"{name}/{path(fit.sample, fit.extrapolation, CORRECTIONS[fit.reliability])}"
         steps = {setup.method: fit_steps(given("survey", survey), setup, f"{place}/{setup.method}", seed)}
         if setup.method == "poisson":

@@ -25,6 +25,7 @@ from clusterrates.steps import Step, evaluate, path, same
 from clusterrates.survey.survey import Survey
 from clusterrates.workflow.many_catalogs import sweep_steps, sweep_thresholds
 from clusterrates.workflow.metrics import tested_metrics
+from clusterrates.workflow.zone_budget import budget_steps
 
 
 class Plan:
@@ -63,6 +64,8 @@ class Plan:
         if config.poisson.error_budget:
             for catalog in config.catalogs:
                 self._add_error_budget(catalog, first_cut)
+        if config.habitable_zone and config.habitable_zone.budget:
+            self._add_zone_budget(first_cut)
         if config.sweep:
             thresholds = sweep_thresholds(config.sweep, config.seed)
             self.add("sweep_thresholds", Step("sweep/thresholds", same, thresholds.reset_index(names="sweep_catalog")))
@@ -131,7 +134,7 @@ class Plan:
 
     def _add_own_survey(self, catalog: str, cut: float, question: Question) -> None:
         """The candidates and completeness of a question that does not share the main question's."""
-        survey = self.surveys.exact_survey(catalog, cut, question)
+        survey = self.surveys.survey(catalog, cut, question, self.surveys.setup(question, "poisson", True).grid)
         labels = {"catalog": catalog, "score_cut": cut, **question.labels}
         folder = f"{question.folder.format(method='cases')}/{path(catalog, cut)}"
         self.add("own_candidates", Step(f"{folder}/candidates", candidates_of, survey), **labels)
@@ -199,6 +202,22 @@ class Plan:
             fits.append(fit_steps(survey, setup, path("error_budget", catalog, source), self.config.seed))
         shares = Step(path("error_budget", catalog, "shares"), error_budget, *fits)
         self.add("error_budget", shares, catalog=catalog, score_cut=cut)
+
+    def _add_zone_budget(self, cut: float) -> None:
+        question, *others = (own for own in self.inputs.questions if own.extrapolation)
+        catalog, *other_catalogs = self.config.catalogs
+
+        def posterior(own: Question, name: str, reliability: bool = True) -> Step:
+            return self._posteriors[own.fit_name("poisson", name, cut, reliability)]
+
+        quoted = {
+            "answer": posterior(question, catalog),
+            "uncorrected": posterior(question, catalog, False),
+            "catalogs": {name: posterior(question, name) for name in other_catalogs},
+            "extrapolations": {own.extrapolation: posterior(own, catalog) for own in others},
+        }
+        for kind, step in budget_steps(self.surveys, question, quoted).items():
+            self.add(kind, step, catalog=catalog, score_cut=cut)
 
     def _add_stars_and_events(self) -> None:
         searched, tables = self.surveys.searched, self.surveys.tables

@@ -84,5 +84,7 @@ def _truth(inputs: RunInputs) -> list[dict[str, Any]]:
     return [
         {"model": universe.model_name, "sample": sample, "quantity": quantity, "truth": value}
         for sample, members in stars.samples.items()
-        for quantity, value in universe.truth.values(boxes, stars.table[members]).items()
+        for quantity, value in universe.truth.values(
+            boxes, inputs.config.fit_settings.zone, stars.table[members]
+        ).items()
     ]

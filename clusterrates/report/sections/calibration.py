@@ -36,7 +36,7 @@ def blocks(digest: Digest) -> Iterator[Block]:
         text.sentences(
             _DEFINITIONS,
             "A range runs over the catalogs." if len(digest.catalogs) > 1 else "",
-            _BRACKET if (table["extrapolation"] != "").any() else "",
+            _BRACKET if (table["extrapolation"] == "bracket").any() else "",
             "A mark stands on a quantity that has it in any survey." if quantities.marks(table) else "",
         )
     )
@@ -67,7 +67,7 @@ def _fit_name(method: str, sample: str, extrapolation: str, cut: float) -> str:
 
 
 def _findings(digest: Digest, table: pd.DataFrame) -> Iterator[Paragraph]:
-    table = select(table, method="poisson", score_cut=digest.cut, extrapolation=["", "bracket"])
+    table = select(table, method="poisson", score_cut=digest.cut, extrapolation=["", "modelled", "bracket"])
     fitted = list(table["quantity"].unique())
     leading = [quantity for quantity in (*ZONES, "F0", *fitted) if quantity in fitted][:1]
     for (*fit, corrected), scores in select(table, quantity=leading).groupby([*_FIT, "reliability"], sort=False):

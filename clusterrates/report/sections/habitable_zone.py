@@ -12,10 +12,15 @@ from clusterrates.report.figures.comparison import side_by_side
 from clusterrates.results.estimates import select
 
 ZONES = {"eta_conservative": "Conservative zone", "eta_optimistic": "Optimistic zone"}
+_EXTRAPOLATIONS = {
+    "modelled": "goes on with the geometry, noise and chance of three transits",
+    "constant": "holds it at its value there",
+    "zero": "sets it to zero",
+}
 
 
 def blocks(digest: Digest) -> Iterator[Block]:
-    """Each zone's rate under both extrapolations of completeness, and the fit behind them."""
+    """Each zone's rate under each extrapolation of completeness, and the fit behind them."""
     zone = digest.config.habitable_zone
     rates = select(digest.rates, model=HABITABLE_ZONE)
     if zone is None or rates.empty:
@@ -29,9 +34,11 @@ def blocks(digest: Digest) -> Iterator[Block]:
             scope = f"in planets per star at {quoted_region}, for {digest.labels[catalog]} with reliability correction"
             yield Paragraph(f"{text.listed(values)}, {scope}. {quantities.table_note(own)}", f"{name}.")
 
-    bracket = (
-        f"Completeness beyond {zone.longest_period:g} d is unknown: constant holds it at its value there, and zero "
-        f"sets it to zero. The two bracket the rate. With {text.score_cut(digest.cut)}."
+    meanings = text.listed(f"{how} {_EXTRAPOLATIONS[how]}" for how in zone.extrapolations)
+    bracket = text.sentences(
+        f"Completeness beyond {zone.longest_period:g} d was not measured: {meanings}.",
+        "The last two of those bracket the rate." if zone.extrapolations[-2:] == ("constant", "zero") else "",
+        f"With {text.score_cut(digest.cut)}.",
     )
     drawn = select(rates, quantity=list(ZONES))
     draw = partial(
@@ -42,16 +49,18 @@ def blocks(digest: Digest) -> Iterator[Block]:
             for quantity, own in drawn.groupby("quantity")
         },
         along="extrapolation",
-        places={"constant": "constant", "zero": "zero"},
+        places={how: how for how in zone.extrapolations},
         axis_label=f"Completeness beyond {zone.longest_period:g} d",
     )
     yield Figure("habitable_zone", "Habitable-zone rates", f"{bracket} {quantities.figure_note(drawn)}", draw)
 
     fitted_region = axes.describe({"radius": zone.radius, "instellation": zone.instellation})
-    note = (
-        f"{bracket} Here F₀ is planets per star of the Sun's temperature at {fitted_region}, with S⊕ Earth's "
-        "instellation, and α, β and γ are the exponents of radius, instellation and temperature. This fit takes the "
-        "measured radii as exact."
+    has_errors = digest.config.poisson.radius_uncertainty and digest.results.format > 1
+    note = text.sentences(
+        f"{bracket} Here F₀ is planets per star of the Sun's temperature at {fitted_region}, with S⊕ Earth's",
+        "instellation.",
+        "α, β and γ are the exponents of radius, instellation and temperature." * (zone.model.kind == HABITABLE_ZONE),
+        f"This fit {'allows for errors in' if has_errors else 'takes as exact'} the radii and instellations.",
     )
     keys = ["quantity", "extrapolation"]
     yield estimates_table(digest, "habitable_zone_rates", "The habitable-zone fit", rates, keys, note)

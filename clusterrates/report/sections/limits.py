@@ -24,31 +24,47 @@ def blocks(digest: Digest) -> Iterator[Block]:
         "Population model.",
     )
     if digest.config.vetted_catalogs:
-        yield from _of_keplers_search()
+        yield from _of_keplers_search(digest)
     else:
         yield Paragraph(
             "Planets are treated as independent. If one planet can hide another of the same star, and the completeness "
             "was measured without it, the rates are too low.",
             "Multiplicity.",
         )
+    if digest.config.vetted_catalogs or any(entry.mission for entry in digest.config.catalogs.values()):
+        yield Paragraph(_effects(digest), "Orbits and companions.")
     yield Paragraph(_error_bars(digest), "Error bars.")
     if digest.subsample_note:
         yield Paragraph(digest.subsample_note, "Subsamples.")
 
 
-def _of_keplers_search() -> Iterator[Paragraph]:
-    yield Paragraph(
-        "Planets are treated as independent. In Kepler's search, a transiting planet can hide others of the same star: "
-        "Zink et al. (2019) put long-period rates up to 16% higher on stars with short-period transits. Nothing here "
-        "corrects for that.",
-        "Multiplicity.",
-    )
+def _of_keplers_search(digest: Digest) -> Iterator[Paragraph]:
+    if not digest.config.detection_order:
+        yield Paragraph(
+            "Planets are treated as independent. In Kepler's search, a transiting planet can hide others of the same "
+            "star: Zink et al. (2019) put long-period rates up to 16% higher on stars with short-period transits. The "
+            "setting detection_order corrects for that.",
+            "Multiplicity.",
+        )
     yield Paragraph(
         "Catalogs that agree can still share an error. Reliability is only as good as the vetting metrics, the "
         "false-positive probabilities, and the false alarms that it was measured on. Other metrics could give other "
         "rates.",
         "Vetting metrics.",
     )
+
+
+def _effects(digest: Digest) -> str:
+    eccentricity, companions = digest.config.orbits.eccentricity, digest.config.companions
+    orbits = "Orbits are taken as circular."
+    if eccentricity:
+        form = f"Beta{eccentricity.beta}" if eccentricity.beta else f"Rayleigh({eccentricity.rayleigh:g})"
+        orbits = f"Eccentricities are taken to follow {form}."
+    stars = "Stars are taken as single."
+    if companions:
+        stars = f"{companions.share:.0%} of the stars are taken to have an unresolved companion. Rates are per primary."
+    order = "Completeness allows for detection order." if digest.config.detection_order else ""
+    return text.sentences(orbits, stars, order)
 
 
 def _error_bars(digest: Digest) -> str:
