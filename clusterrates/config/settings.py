@@ -140,7 +140,7 @@ class Catalog(Section):
         return self
 
 
-ErrorSource = Literal["by_source", "stellar", "from_light_curve", "independent"]
+ErrorSource = Literal["by_source", "transit_fits", "stellar", "from_light_curve", "independent"]
 Margin = Annotated[Number, Field(ge=0, le=0.5)]
 _USUAL_MARGIN = 0.1
 
@@ -217,6 +217,7 @@ class Simulation(Section):
     subsample_scale: dict[str, Positive] = {}
     # The true ones, if they are not those that the analysis allows for.
     effects: Effects | None = None
+    blind_fits: bool = False
     host_share: Annotated[Share, Field(ge=0.05)] = 1.0
     mutual_inclination: Annotated[Number, Field(ge=0, le=90)] | None = None
 

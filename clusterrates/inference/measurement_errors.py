@@ -20,6 +20,7 @@ from scipy.special import ndtr
 
 from clusterrates.arrays import Array, cell_edges
 from clusterrates.axes import Points, Region
+from clusterrates.completeness.fitted_radii import impact_shift, noise_shift
 from clusterrates.errors import InputError
 from clusterrates.inference.setup import Source
 
@@ -63,12 +64,19 @@ class Widths(NamedTuple):
         return np.where(log_ratio > 0, self.above.reshape(shape), self.below.reshape(shape))
 
 
+class Selection(NamedTuple):
+    """How detection favours some errors: the `slope` d ln η / d ln x, and any further `shift` of the measured ln x."""
+
+    slope: Array
+    shift: Array
+
+
 def error_widths(candidates: pd.DataFrame, axis: str, source: Source) -> tuple[Widths, Widths]:
     """The candidates' errors from their stars, and their other errors."""
     none = Widths(*np.full((2, len(candidates)), _NARROWEST))
     if source == "exact":
         return none, none
-    if source != "by_source":
+    if source not in ("by_source", "transit_fits"):
         whole = _widths(candidates, axis, axis)
         return (whole, none) if source == "stellar" else (none, whole)
     if f"{axis}_stellar_plus" not in candidates or candidates[f"{axis}_stellar_plus"].hasnans:
@@ -132,13 +140,19 @@ def blurred(
         source, true_values = sources[axis], nodes[axis]
         # Shape (other axis, this axis).
         detected = np.moveaxis(summed, position, 1)
-        blurs[axis] = _likelihood_weights(candidates, axis, source, true_values)
+        selection = _selection(detected, true_values, source)
+        nearest = (
+            np.searchsorted(cell_edges(nodes[own])[1:-1], candidates[own].to_numpy(float)) for own in (other, axis)
+        )
+        too_large = np.broadcast_to(selection.shift, detected.shape)[tuple(nearest)]
+        if source == "transit_fits" and "mes" in candidates:
+            too_large = too_large + noise_shift(candidates["mes"].fillna(np.inf).to_numpy(float))
+        blurs[axis] = _likelihood_weights(candidates, axis, source, true_values, too_large)
         if source == "independent":
             blurs[axis] *= np.transpose([np.interp(candidates[other], nodes[other], column) for column in detected.T])
-        slope = _selection_slope(detected, true_values, source)
         errors = [widths.typical(_TYPICAL) for widths in error_widths(typical, axis, source)]
         along_last = np.moveaxis(completeness, (2 - position, position + 1), (-2, -1))
-        (found,) = _found_in_bins(along_last, errors, true_values, window[axis], slope)
+        (found,) = _found_in_bins(along_last, errors, true_values, window[axis], selection)
         completeness = np.moveaxis(found, (-2, -1), (2 - position, position + 1))
     return np.ascontiguousarray(completeness), blurs
 
@@ -151,53 +165,64 @@ def measured_in_bins(
     The planets have the errors of the `typical` ones. The result has a first axis of bins.
     """
     errors = [widths.typical(_TYPICAL_FOR_BINS) for widths in error_widths(typical, axis, source)]
-    slope = _selection_slope(completeness.sum(axis=0), true_values, source)
-    return _found_in_bins(completeness, errors, true_values, edges, slope)
+    selection = _selection(completeness.sum(axis=0), true_values, source)
+    return _found_in_bins(completeness, errors, true_values, edges, selection)
 
 
-def _likelihood_weights(candidates: pd.DataFrame, axis: str, source: Source, true_values: Array) -> Array:
-    """p(measured | true) times the width of each true value's cell, shape (candidates, nodes)."""
+def _likelihood_weights(
+    candidates: pd.DataFrame, axis: str, source: Source, true_values: Array, too_large: Array
+) -> Array:
+    """p(measured | true) times the width of each true value's cell, shape (candidates, nodes).
+
+    Each measured value is expected to be `too_large` by so much in the logarithm.
+    """
     if candidates.empty:
         return np.empty((0, len(true_values)))
     # In quadrature, as normals of one width would add.
     total = Widths(*np.hypot(*error_widths(candidates, axis, source)))
     measured = candidates[axis].to_numpy(float)[:, None]
-    in_cell = np.diff(total.chance_under(np.log(cell_edges(true_values)) - np.log(measured)))
+    in_cell = np.diff(total.chance_under(np.log(cell_edges(true_values)) - np.log(measured) + too_large[:, None]))
     # Subnormal numbers, far out in the tails, would slow every product with these weights tenfold.
     return np.where(in_cell > _NEGLIGIBLE, in_cell, 0) * true_values / measured
 
 
 def _found_in_bins(
-    completeness: Array, errors: Sequence[Widths], true_values: Array, edges: Sequence[float] | Array, slope: Array
+    completeness: Array,
+    errors: Sequence[Widths],
+    true_values: Array,
+    edges: Sequence[float] | Array,
+    selection: Selection,
 ) -> Array:
     """The chance of being found and measured in each bin, shape (bins, ..., other axis, this axis)."""
     stellar, other = errors
     log_edges = np.log(cell_edges(true_values))
-    inside = -np.diff([_measured_above(other, log_edges, limit, slope) for limit in edges], axis=0).clip(max=0)
+    inside = -np.diff([_measured_above(other, log_edges, limit, selection) for limit in edges], axis=0).clip(max=0)
     # The chance that each true value is catalogued in each cell, shape (cells, true values).
     catalogued_above = stellar.chance_under(np.log(true_values)[None, None] - log_edges[None, :, None])
     catalogued = -np.diff(catalogued_above.mean(axis=0), axis=0)
     return np.array([(completeness * own) @ catalogued for own in inside])
 
 
-def _measured_above(errors: Widths, log_edges: Array, limit: float, slope: Array) -> Array:
+def _measured_above(errors: Widths, log_edges: Array, limit: float, selection: Selection) -> Array:
     """The chance that a detected planet in each cell is measured above a limit, shape (other axis, this axis).
 
-    Where noise decides detection, the planets that are found are those that it made larger: by σ² times the `slope`,
+    Where noise decides detection, the planets that are found are those that it made larger: by σ² times
     d ln η / d ln x, on average (Tweedie's formula). It is averaged over each cell, since an error can be the smaller.
     """
     sigma = ((errors.above + errors.below) / 2)[:, None, None]
-    shift = sigma * np.clip(sigma * slope, -_SIGMAS, _SIGMAS)
+    shift = sigma * np.clip(sigma * selection.slope, -_SIGMAS, _SIGMAS) + selection.shift
     top = errors.integrated_chance_under(log_edges[1:] + shift - np.log(limit))
     bottom = errors.integrated_chance_under(log_edges[:-1] + shift - np.log(limit))
     return (top - bottom).mean(axis=0) / np.diff(log_edges)
 
 
-def _selection_slope(detected: Array, true_values: Array, source: Source) -> Array:
-    """d ln η / d ln x for completeness (other axis, this axis), or 0 if no part of the error decides detection."""
+def _selection(detected: Array, true_values: Array, source: Source) -> Selection:
+    """For completeness (other axis, this axis). It is 0 if no part of the error decides detection."""
+    none = np.zeros((1, len(true_values)))
     if source in ("independent", "stellar", "exact"):
-        return np.zeros((1, len(true_values)))
-    return np.gradient(np.log(detected + 1e-9 * detected.max()), np.log(true_values), axis=1)
+        return Selection(none, none)
+    slope = np.gradient(np.log(detected + 1e-9 * detected.max()), np.log(true_values), axis=1)
+    return Selection(slope, impact_shift(slope) if source == "transit_fits" else none)
 
 
 def _widths(candidates: pd.DataFrame, axis: str, prefix: str) -> Widths:

@@ -67,7 +67,8 @@ def make_universe(settings: Simulation, config: Config, models: dict[str, Popula
             raise InputError(f"simulation.subsample_scale.{sample} names no subsample. Add subsamples.{sample}.")
         stars.loc[passes(stars, config.subsamples[sample], f"subsamples.{sample}"), SCALE] *= scale
     true_values = starts | settings.truth
-    world = World(settings.effects or config.effects, settings.host_share, settings.mutual_inclination)
+    effects = settings.effects or config.effects
+    world = World(effects, settings.host_share, settings.mutual_inclination, settings.blind_fits)
     return Universe(stars, name, Truth(models[name], np.array(list(true_values.values()))), world)
 
 

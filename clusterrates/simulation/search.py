@@ -35,6 +35,8 @@ def search(stars: pd.DataFrame, signals: pd.DataFrame, rng: np.random.Generator,
         is_later = signals["mes"] < strongest
         is_found &= ~is_later | _outlasts_the_cuts(signals["period"].to_numpy(), weaker_statistic.to_numpy(), rng)
     found = signals[is_found].reset_index(drop=True)
+    if not world.blind_fits:
+        found["limb"] = rng.normal(0, found["limb_scatter"])
     return with_transit_fits(found, noise[is_found], conditions)
 
 
@@ -43,8 +45,9 @@ def with_transit_fits(found: pd.DataFrame, noise: Array, conditions: Conditions)
     from_limb = conditions.impact_left * found["limb"] / 2
     noise_error = 0.5 / found["mes"]
     apparent = found["ratio"] * np.sqrt(found["light"])
+    deeper = found["mes"] / (found["mes"] - noise)
     return found.assign(
-        fitted_ratio=apparent * np.exp(from_limb + noise_error * noise),
+        fitted_ratio=apparent * np.exp(from_limb) * np.sqrt(deeper),
         ratio_error=np.hypot(conditions.impact_left * found["limb_scatter"] / 2, noise_error),
     )
 
