@@ -12,6 +12,7 @@ LAYERS = [
         "arrays",
         "axes",
         "constants",
+        "zone_edges",
         "display",
         "progress",
         "config",

@@ -1,4 +1,4 @@
-"""A small seeded calibration of the whole chain, and one with a wrong completeness that must fail it."""
+"""A small seeded calibration of the whole chain, which a wrong completeness or too narrow intervals must fail."""
 
 from dataclasses import replace
 
@@ -13,16 +13,26 @@ from clusterrates.transit.efficiency import EfficiencyCurve
 from clusterrates.workflow.calibration_steps import calibration_plan
 from clusterrates.workflow.driver import carry_out
 
-CONFIG = {"simulation": {}, "catalogs": {"high_completeness": {"thresholds": "high_completeness"}}}
-SURVEYS, POOL = 16, 2
+# Few stars and many planets: about 190 candidates a survey, so that 15% is two σ.
+CONFIG = {
+    "simulation": {"stars": 20_000, "truth": {"F0": 1.2}},
+    "catalogs": {"high_completeness": {"thresholds": "high_completeness"}},
+    "domain": {"radius": [1.4, 2.8]},
+}
+SURVEYS, POOL = 16, 4
 
 
-def is_calibrated(table):
+def faults(fits):
     """The full calibration's limits, widened by three standard errors of so few surveys."""
-    rows = table[table["reliability"] & table["quantity"].isin(["F0", "alpha", "beta"])]
-    assert len(rows) == 3 and (rows["surveys"] == SURVEYS).all()
-    unbiased = rows["bias"].abs() < 0.35 + 3 / np.sqrt(SURVEYS)
-    return (unbiased & (rows["coverage_68"] > 0.58 - 3 * np.sqrt(0.58 * 0.42 / SURVEYS))).all()
+    fits = fits[fits["reliability"] & fits["quantity"].isin(["F0", "alpha", "beta"])]
+    assert len(fits) == 3 * SURVEYS
+    sigmas = (fits["median"] - fits["truth"]) / ((fits["plus"] + fits["minus"]) / 2)
+    found = {
+        "biased": sigmas.groupby(fits["quantity"]).mean().abs().max() > 0.25 + 3 / np.sqrt(SURVEYS),
+        "too narrow": np.sqrt((sigmas**2).mean()) > 1 + 3 / np.sqrt(2 * len(fits)),
+        "too wide": np.sqrt((sigmas**2).mean()) < 1 - 3 / np.sqrt(2 * len(fits)),
+    }
+    return {name for name, is_found in found.items() if is_found}
 
 
 @pytest.fixture(scope="module")
@@ -30,21 +40,29 @@ def out(tmp_path_factory):
     return tmp_path_factory.mktemp("calibration")
 
 
-def test_corrected_rates_are_unbiased_and_uncorrected_ones_are_not(client, out):
-    table = clusterrates.calibrate(CONFIG, out=out, surveys=SURVEYS, pool=POOL, client=client, quiet=True).tables[
-        "calibration"
-    ]
-    assert is_calibrated(table)
-    assert not is_calibrated(table.assign(reliability=~table["reliability"]))
+@pytest.fixture(scope="module")
+def fits(client, out):
+    options = {"surveys": SURVEYS, "pool": POOL, "client": client, "quiet": True}
+    return clusterrates.calibrate(CONFIG, out=out, **options).tables["calibration_surveys"]
 
 
-def test_a_wrong_completeness_fails(client, out):
+def test_corrected_rates_are_calibrated_and_uncorrected_ones_are_not(fits):
+    assert not faults(fits)
+    assert "biased" in faults(fits.assign(reliability=~fits["reliability"]))
+
+
+def test_intervals_half_as_wide_fail(fits):
+    assert "too narrow" in faults(fits.assign(plus=fits["plus"] / 2, minus=fits["minus"] / 2))
+
+
+@pytest.mark.parametrize("factor", [0.85, 1.15])
+def test_a_completeness_that_is_15_per_cent_wrong_fails(client, out, fits, factor):
     inputs = read_inputs(clusterrates.load_config(CONFIG), ".", quiet=True)
-    mission = replace(dr25(), efficiency=EfficiencyCurve(lambda mes: 0.6 * gamma_efficiency(mes), MES_GRID))
+    mission = replace(dr25(), efficiency=EfficiencyCurve(lambda mes: factor * gamma_efficiency(mes), MES_GRID))
     wrong = replace(inputs.searched, completeness=replace(inputs.searched.completeness, mission=mission))
     plan = calibration_plan(replace(inputs, searched=wrong), SURVEYS, POOL, True)
     results = carry_out(plan, out, client, "local", None, quiet=True, replace=True)
-    assert not is_calibrated(results.tables["calibration"])
+    assert "biased" in faults(results.tables["calibration_surveys"])
 
 
 def test_abc_recovers_the_truth(client, tmp_path):

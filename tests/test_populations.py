@@ -7,13 +7,16 @@ from conftest import ROOT
 from scipy import integrate, stats
 
 from clusterrates.arrays import cell_edges
+from clusterrates.config.zone import ZoneRates
 from clusterrates.inference.setup import PAPER_RATES
 from clusterrates.populations.base import Population
-from clusterrates.populations.habitable_zone import HabitableZonePowerLaw, zone_edges
+from clusterrates.populations.habitable_zone import HabitableZonePowerLaw
 from clusterrates.populations.registry import MODELS
 from clusterrates.populations.separable import PowerLaw
+from clusterrates.populations.zone import zone_rates
 from clusterrates.sampling.parameters import Parameter, Prior
 from clusterrates.user_code import load_callable
+from clusterrates.zone_edges import zone_edges
 
 KINDS = {name: kind for name, kind in MODELS.items() if not kind.stellar_columns}
 KINDS["own"] = load_callable(f"{ROOT}/docs/examples/my_science.py:TaperedPowerLaw", "own")
@@ -147,7 +150,9 @@ def test_zone_rate_is_the_density_averaged_over_temperature():
         flux, radius = np.linspace(*zone_edges("conservative", teff), 200), np.linspace(0.5, 1.5, 200)
         density = model.on_grid(vector, {"instellation": flux, "radius": radius, "teff": np.array([teff])})[..., 0]
         rates.append(over(density, {"period": flux, "radius": radius}))
-    assert quantities(model, vector, {})["eta_conservative"] == pytest.approx(integrate.trapezoid(rates) / 60, rel=1e-3)
+    assert zone_rates(model, vector, ZoneRates())["eta_conservative"].values == pytest.approx(
+        np.trapezoid(rates) / 60, rel=1e-3
+    )
 
 
 def test_a_start_outside_the_prior_is_refused():

@@ -1,22 +1,30 @@
 """The simulated survey, against quadrature, the sum over stars, and the real DR25."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
+from astropy.io import ascii
+from conftest import ROOT
 from scipy import stats
 from scipy.integrate import trapezoid
 
+import clusterrates
 from clusterrates.errors import InputError
 from clusterrates.kepler.columns import ALIASES
 from clusterrates.kepler.mission import dr25
 from clusterrates.kepler.robovetter import METRICS, vet
 from clusterrates.kepler.thresholds import DR25, NAMED_THRESHOLDS
+from clusterrates.simulation.light_curves import observe
 from clusterrates.simulation.planets import background_rate, transiting_planets
 from clusterrates.simulation.search import search, signals_of_strength
 from clusterrates.simulation.stars import simulate_stars
 from clusterrates.simulation.survey import simulate_labelled, simulate_observed, simulate_vetting_sets
+from clusterrates.simulation.world import Conditions, World
 from clusterrates.tables.reader import read_table
 from clusterrates.tables.standard import EVENTS, PLANETS, STARS
+from clusterrates.transit.noise import noise_and_window
 from clusterrates.transit.star_sum import sum_stars
 from clusterrates.vetting import surfaces
 from clusterrates.vetting.fitting import fit_surfaces
@@ -106,11 +114,79 @@ def test_found_planets_agree_with_the_sum_over_stars(stars):
 
 
 def test_three_transits_must_fall_on_data(stars):
-    # 3.25 orbits: three transits for three quarters of the phases, and four for the rest.
-    star, count, rng = stars.iloc[:1].assign(data_span=1300.0, duty_cycle=0.7), 20_000, np.random.default_rng(5)
-    signals = signals_of_strength(star, np.zeros(count, int), np.full(count, 400.0), np.full(count, 100.0), rng)
-    window = 0.75 * stats.binom.sf(2, 3, 0.7) + 0.25 * stats.binom.sf(2, 4, 0.7)
-    assert stats.binomtest(len(search(star, signals, rng)), count, 0.94 * window).pvalue > 1e-3
+    # Three to four orbits, so that the phase gives three transits as often as four.
+    star, count, rng = stars.iloc[:1].assign(data_span=1300.0, duty_cycle=0.8), 20_000, np.random.default_rng(5)
+    period = 1300 / rng.uniform(3, 4, count)
+    signals = signals_of_strength(star, np.zeros(count, int), period, np.full(count, 100.0), rng)
+    window = (stats.binom.sf(2, 3, 0.8) + stats.binom.sf(2, 4, 0.8)) / 2
+    found = sum(len(search(star, signals, rng)) for _ in range(10)) / (10 * count)
+    assert found == pytest.approx(0.94 * window, rel=0.03)
+
+
+def test_the_simulator_uses_none_of_the_completeness_code():
+    for path in (ROOT / "clusterrates/simulation").glob("*.py"):
+        assert not re.search(r"clusterrates\.(transit|completeness|kepler\.mission)", path.read_text()), path
+
+
+def test_signals_are_recovered_as_keplers_injections_were(stars):
+    """Christiansen 2017's fit to the real injections."""
+    rng = np.random.default_rng(10)
+    count = 40_000
+    signals = signals_of_strength(stars, np.arange(count), np.full(count, 20.0), rng.uniform(4, 16, count), rng)
+    injected = observe(stars, signals, rng)["expected_mes"]
+    edges = np.arange(5.0, 15)
+    share = np.histogram(search(stars, signals, rng)["expected_mes"], edges)[0] / np.histogram(injected, edges)[0]
+    assert share == pytest.approx(0.94 * stats.gamma.cdf(edges[:-1] + 0.5, 30.87, scale=0.271), abs=0.03)
+
+
+def test_strong_signals_are_measured_as_real_injections_were(kepler):
+    real = ascii.read(kepler / "archive/kplr_dr25_inj3_tces.txt", format="ipac").to_pandas()
+    real = real.query("logg > 4 and Ts < 6300 and 24 < Expected_MES < 100")
+    low, median, high = np.log(np.quantile(real["MES"] / real["Expected_MES"], [0.16, 0.5, 0.84]))
+    assert np.exp(median) == pytest.approx(Conditions().template_match, abs=0.015)
+    assert (high - low) / 2 == pytest.approx(Conditions().match_scatter, abs=0.02)
+
+
+def implied_over_measured(stars, events):
+    """The MES of a central transit with each event's fitted radius ratio, over the event's own."""
+    hosts = stars.set_index("star_id").loc[events["star_id"]]
+    one_sigma_depth, _ = noise_and_window(hosts, events["period"].to_numpy(), dr25(), None)
+    return 1e6 * events["radius_ratio"].to_numpy() ** 2 / one_sigma_depth / events["mes"].to_numpy()
+
+
+def test_fitted_radii_imply_the_mes_that_real_ones_do(stars, sets, kepler):
+    real_stars = read_table(kepler / "stars.csv.gz", STARS, aliases=ALIASES[STARS.name])
+    survey = clusterrates.load_survey(ROOT / "tests/kepler/published_fits.toml", kepler)
+    planets = survey.candidates.assign(radius_ratio=lambda own: own["radius"] / own["star_radius"] / 109.44)
+    scrambled = pd.concat(
+        read_table(kepler / f"tces_scr{number}.csv.gz", EVENTS, aliases=ALIASES[EVENTS.name]).pipe(
+            lambda table, number=number: table[~table["event_id"].isin(dropped(kepler, number))]
+        )
+        for number in (1, 2, 3)
+    )
+    events, _, truth = simulate_labelled(stars, power_law, np.random.default_rng(11), World(blind_fits=True))
+    pairs = [
+        (planets, events[truth["kind"] == "planet"], "mes < 12"),
+        (scrambled[scrambled["star_id"].isin(real_stars["star_id"])], sets["scrambled_1"], "mes < 12 and period > 50"),
+    ]
+    for real, simulated, weak in pairs:
+        expected = np.median(implied_over_measured(real_stars, real.query(weak)))
+        assert np.median(implied_over_measured(stars, simulated.query(weak))) == pytest.approx(expected, rel=0.06)
+
+
+def dropped(kepler, number):
+    return (kepler / f"archive/kplr_droplist_scr{number}.txt").read_text().split()
+
+
+def test_aligned_systems_have_more_multiples_and_as_many_planets(stars):
+    apart, aligned = (
+        transiting_planets(
+            stars, power_law, np.random.default_rng(12), World(mutual_inclination=tilt, host_share=share)
+        )
+        for tilt, share in [(None, 1), (1.0, 0.5)]
+    )
+    assert len(aligned) == pytest.approx(len(apart), rel=0.08)
+    assert aligned["star_row"].duplicated().sum() > 5 * apart["star_row"].duplicated().sum()
 
 
 @pytest.mark.parametrize(("hottest", "width", "planets"), [(6000, 9.0, 0.5), (4100, 9.0, 100.0), (6000, 0.02, 0.2)])
@@ -173,7 +249,10 @@ def test_mimics_come_on_top_of_the_true_planets(stars, observed):
 def test_radii_scatter_by_their_stated_errors(stars, surveys, observed):
     hosts = stars.set_index("star_id").loc[observed.star_id].reset_index()
     error = np.hypot(observed.ratio_error, hosts.radius_plus / hosts.radius)
-    assert stats.kstest(np.log(observed.radius / observed.true_radius) / error, "norm").pvalue > 1e-3
+    # Weak signals are found only if their noise makes them deeper.
+    is_strong = (observed.kind == "planet") & (observed.mes > 20)
+    sigmas = (np.log(observed.radius / observed.true_radius) / error)[is_strong]
+    assert abs(sigmas.mean()) < 0.1 and sigmas.std() == pytest.approx(1, abs=0.03)
     events, planets, _ = surveys[0]
     np.testing.assert_allclose(109.4419 * planets.radius_ratio * hosts.radius[: len(events)], events.radius, rtol=1e-6)
 

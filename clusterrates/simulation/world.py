@@ -74,8 +74,8 @@ class World:
     """`effects` are the true orbits, companions and loss by detection order.
 
     Only `host_share` of the stars have planets. A star's orbits are tilted from one plane by Rayleigh angles of the
-    scale `mutual_inclination` (degrees), or with None lie each in a plane of its own. With `blind_fits`, a fitted radius
-    is off according to the true impact parameter, as a real one is. Otherwise it is off by as much at random.
+    scale `mutual_inclination` (degrees), or with None lie each in a plane of its own. With `blind_fits`, a fitted
+    radius is off according to the true impact parameter, as a real one is. Otherwise it is off by as much at random.
     """
 
     effects: Effects = field(default_factory=Effects)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,7 @@ def padded_width(mes_grid: MesGrid) -> int:
 
 
 @compiled(fastmath=True, inline="always")
-def _between_nodes(mes: float, weight: float, grid: tuple[float, float, float]) -> tuple[int, float, float]:
+def _between_nodes(mes: Any, weight: Any, grid: tuple[Any, Any, Any]) -> tuple[int, Any, Any]:
     """The node below a MES, and the weight's parts for it and the next. `grid` is (first MES, 1 / step, last node)."""
     first_mes, nodes_per_mes, last_node = grid
     position = min((mes - first_mes) * nodes_per_mes + np.float32(1), last_node) if mes > first_mes else np.float32(0)

@@ -51,7 +51,7 @@ def blocks(digest: Digest) -> Iterator[Block]:
         return
     names = {rate["quantity"]: ZONES[rate["quantity"]] + quantities.marks(rate) for rate in rates.to_dict("records")}
 
-    rows = []
+    rows: list[Row] = []
     for rate in rates.to_dict("records"):
         own = select(budget, quantity=rate["quantity"])
         yield Paragraph(_answer(rate, own), f"{ZONES[rate['quantity']]}: η⊕ is", prominent=not rows)
