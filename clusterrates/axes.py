@@ -77,7 +77,7 @@ def checked_region(limits: Mapping[str, Any], what: str) -> dict[str, tuple[floa
         try:
             # A Quantity with a unit is refused here, by astropy.
             low, high = (float(value) for value in pair)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(f"{what}: expected {axis} as two plain numbers, (low, high), got {pair!r}.") from None
         if not 0 < low < high < inf:
             raise InputError(f"{what}: expected {axis} as (low, high) with 0 < low < high, got {pair!r}.")
@@ -85,7 +85,7 @@ def checked_region(limits: Mapping[str, Any], what: str) -> dict[str, tuple[floa
     return region
 
 
-def in_region(planets: "pd.DataFrame", region: Region) -> "pd.Series":
+def in_region(planets: pd.DataFrame, region: Region) -> pd.Series:
     """Whether each planet lies in the region, ends included."""
     return reduce(and_, (planets[axis].between(low, high) for axis, (low, high) in region.items()))
 

@@ -9,7 +9,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
-"${PYTHON:-python3}" -m venv environment
+"${PYTHON:-python$(cat "$checkout/.python-version")}" -m venv environment
 if [ $# -eq 0 ]; then
     environment/bin/pip wheel --quiet --no-deps --wheel-dir wheels "$checkout"
     set -- wheels/*.whl
@@ -20,7 +20,7 @@ PATH="$scratch/environment/bin:$PATH"
 clusterrates init
 test -s clusterrates.toml
 # Each named Kepler config must be found and must ask for its data. Nothing is downloaded.
-for name in bryson2020 kepler-dr25; do
+for name in bryson2020 kepler-dr25 eta-earth; do
     printf 'extends = "%s"\ndownloads.enabled = false\n' "$name" >offline.toml
     message=$(clusterrates run offline.toml --out kepler 2>&1) && exit 1
     grep -q "There is no file dr25_kois_archive.txt\|There is no file detection_tables" <<<"$message"

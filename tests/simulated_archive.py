@@ -56,7 +56,9 @@ def simulated_archive(count, rng):
 def renumbered(events):
     events = events.sort_values("star_id", kind="stable", ignore_index=True)
     numbers = events.groupby("star_id").cumcount() + 1
-    return events.assign(planet_number=numbers, event_id=[*map("{:09d}-{:02d}".format, events["star_id"], numbers)])
+    return events.assign(
+        planet_number=numbers, event_id=[*map("{:09d}-{:02d}".format, events["star_id"], numbers, strict=True)]
+    )
 
 
 def lines(items):

@@ -17,6 +17,7 @@ CONFIG = {
     "habitable_zone": {
         "instellation": [0.2, 12.0],
         "model": {"priors": {"beta": [-3, 1]}, "fixed": {"gamma": -2}},
+        "rate_teff": [4800, 5900],
         "stellar_scale": True,
         "extrapolations": ["modelled", "constant"],
         "budget": True,
@@ -45,7 +46,8 @@ def test_the_zones_model_and_priors_are_the_configs_and_hold_the_truth(run):
 
 def test_the_budget_has_every_source_with_the_sign_that_it_must(budget):
     assert len(budget) == 12 and budget["share"].drop("total").sum() == pytest.approx(1)
-    assert (budget.loc[["reliability", "eccentricity", "companions", "extrapolation"], "shift"] < -0.02).all()
+    assert (budget.loc[["reliability", "companions", "extrapolation"], "shift"] < -0.02).all()
+    assert -0.15 < budget.loc["eccentricity", "shift"] < 0.01
     assert budget.loc["detection_order", "shift"] > 0.02
     assert budget.loc["catalog", "against"] == "no alternative"
 

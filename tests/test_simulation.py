@@ -195,7 +195,7 @@ def test_thinning_follows_rates_confined_to_few_stars_or_a_narrow_bin(stars, hot
         inside = (rows.teff.to_numpy() < hottest) & (period > 1) & (period < 1 + width) & (radius > 1) & (radius < 2)
         return inside * planets / width
 
-    transiting = transiting_planets(stars, rate, np.random.default_rng(6))
+    transiting = transiting_planets(stars.assign(teff_err=0.0), rate, np.random.default_rng(6))
     hosts, period = stars[stars.teff < hottest], np.linspace(1, 1 + width, 500)
     radius_over_orbit = (0.0046523 * hosts.radius / np.cbrt(hosts.mass)).sum() * (period / 365.25) ** (-2 / 3)
     assert_poisson(len(transiting), planets / width * trapezoid(radius_over_orbit, period))

@@ -34,7 +34,7 @@ class InjectedCompleteness(CompletenessSource):
     name: str = "The table of injections"
 
     @classmethod
-    def from_table(cls, table: pd.DataFrame, name: str) -> "InjectedCompleteness":
+    def from_table(cls, table: pd.DataFrame, name: str) -> InjectedCompleteness:
         """The source for a table of star_id, two or more axes, and `recovered`."""
         position, written = pd.factorize(table["star_id"])
         ids, star_of_written = np.unique(ids_as_text(written), return_inverse=True)
@@ -67,7 +67,7 @@ class InjectedCompleteness(CompletenessSource):
         """Injections are a sample."""
         return True
 
-    def of_stars(self, star_ids: pd.Series) -> "InjectedCompleteness":
+    def of_stars(self, star_ids: pd.Series) -> InjectedCompleteness:
         """The injections of these stars."""
         is_kept = self.ids.isin(ids_as_text(star_ids))
         kept = self.injections[is_kept[self.injections["star"]]]

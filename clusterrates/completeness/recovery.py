@@ -103,7 +103,9 @@ def _area_weights(star: Array, patch: Array, edges: tuple[Array, Array]) -> Arra
     blocks_an_axis = np.sqrt(np.bincount(star) / _INJECTIONS_A_BLOCK).clip(1, min(shape)).astype(int)
     blocks_before = np.cumulative_sum(blocks_an_axis**2, include_initial=True)
     across = blocks_an_axis[star]
-    (row, height), (column, width) = map(_block_along, np.unravel_index(patch, shape), shape, (across, across))
+    (row, height), (column, width) = map(
+        _block_along, np.unravel_index(patch, shape), shape, (across, across), strict=True
+    )
     block = blocks_before[star] + row * across + column
     return height * width / np.bincount(block)[block]
 

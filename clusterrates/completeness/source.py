@@ -72,15 +72,15 @@ class CompletenessSource(ABC):
     def detections(self, stars: pd.DataFrame | None, grid: Grid) -> Step:
         """The step that gives a Dataset with the variable `detections`, for these stars."""
 
-    def of_stars(self, star_ids: pd.Series) -> "CompletenessSource":
+    def of_stars(self, star_ids: pd.Series) -> CompletenessSource:
         """The search of these stars alone."""
         return self
 
-    def extrapolated(self, how: str, beyond: float | None) -> "CompletenessSource":
+    def extrapolated(self, how: str, beyond: float | None) -> CompletenessSource:
         """The search with completeness "modelled", held "constant", or "zero" beyond a period (d)."""
         raise InputError("This survey's completeness was given, and cannot be extrapolated.")
 
-    def with_effects(self, changes: Mapping[str, Any]) -> "CompletenessSource":
+    def with_effects(self, changes: Mapping[str, Any]) -> CompletenessSource:
         """The search with these sections of `Effects` replaced."""
         raise InputError(f"{self.name} is ready-made, so {' and '.join(changes)} cannot be added. Give a mission.")
 

@@ -48,7 +48,7 @@ class TabulatedCompleteness(CompletenessSource):
         """It has if it was tabulated from injections."""
         return "relative_error" in self.table.coords
 
-    def of_stars(self, star_ids: pd.Series) -> "TabulatedCompleteness":
+    def of_stars(self, star_ids: pd.Series) -> TabulatedCompleteness:
         """The grids of these stars."""
         if self.star_ids is None:
             raise InputError(f"{self.name} is summed over the stars, so stars cannot be selected. Give one a star.")

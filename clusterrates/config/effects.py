@@ -56,12 +56,12 @@ class Effects(Section):
     detection_order: Annotated[DetectionOrder | None, SWITCH] = None
 
     @property
-    def effects(self) -> "Effects":
+    def effects(self) -> Effects:
         """These three alone, of a section that has other keys too."""
         return Effects(**{name: getattr(self, name) for name in Effects.model_fields})
 
     @property
-    def without_each_effect(self) -> dict[str, "Effects"]:
+    def without_each_effect(self) -> dict[str, Effects]:
         """By the name of each effect that is on, the effects without it."""
         turned_off: dict[str, dict[str, Any]] = {
             "eccentricity": {"orbits": Orbits()},

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -14,7 +14,6 @@ from clusterrates.config.settings import Config
 from clusterrates.errors import InputError
 
 ConfigSource = Config | Mapping[str, Any] | str | PathLike[str] | None
-Value = TypeVar("Value")
 
 _MAX_BYTES = 1_000_000
 
@@ -62,7 +61,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
 
 
-def validated(kind: TypeAdapter[Value], values: Any, where: str) -> Value:
+def validated[Value](kind: TypeAdapter[Value], values: Any, where: str) -> Value:
     """The values as this kind, or an InputError about the first problem. `where` names their source."""
     try:
         return kind.validate_python(values)

@@ -101,7 +101,7 @@ class Check(Summarized):
         """The verdict, and the tests."""
         return self.verdict, self.table.round(3).rename_axis(None)
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """A figure of the observed against the expected counts, along each axis and in the plane."""
         from clusterrates.inference.figures.layouts import check_figure
 

@@ -26,7 +26,7 @@ class FieldPosterior:
     """For observations, and weights (data sets, planets). It measures x in the same way as any that it is `like`."""
 
     def __init__(
-        self, model: Population, observed: Observations, weights: Array, like: "FieldPosterior | None" = None
+        self, model: Population, observed: Observations, weights: Array, like: FieldPosterior | None = None
     ) -> None:
         self.model = model
         self.map = model.field

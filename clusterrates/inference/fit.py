@@ -104,7 +104,7 @@ class Fit(Summarized):
             rates.reshape(-1, len(values)), {column: values}, ("draw", column), "rate", {"units": RATE_UNIT}
         )
 
-    def thinned(self, draws: int) -> "Fit":
+    def thinned(self, draws: int) -> Fit:
         """The fit with about so many of its draws, taken evenly from every chain. It answers many questions faster."""
         each = np.unique(
             np.linspace(0, self.posterior.sizes["draw"] - 1, max(1, draws // self.posterior.sizes["chain"])).astype(int)
@@ -158,7 +158,7 @@ class Fit(Summarized):
         coords = nodes | {f"{axis}_edges": own for axis, own in edges.items()}
         return xr.Dataset(variables, coords, {"units": draws.attrs["units"]})
 
-    def plot(self, kind: str | None = None) -> "Figure":
+    def plot(self, kind: str | None = None) -> Figure:
         """A figure: "map", "distributions", "valley", "trends", "corner", "check" or, for a joint fit, "agreement".
 
         By default it holds the map and the distributions, and whichever of the others say most about this fit.
@@ -231,7 +231,7 @@ def _positive_values(point: Mapping[str, Any], axis: str) -> Array:
         raise InputError(f"density needs a value of {axis}")
     try:
         values = np.array(point[axis], float, ndmin=1)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         values = np.full(1, np.nan)
     if hasattr(point[axis], "unit") or values.ndim != 1 or not (values > 0).all():
         raise InputError(f"expected {axis} as a plain positive number, or a list of them, got {point[axis]!r}")

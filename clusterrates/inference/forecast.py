@@ -91,7 +91,7 @@ class Forecast(Summarized):
             tables.append(pd.DataFrame({"catalog": number, **planets}, pd.RangeIndex(found.sum())))
         return pd.concat(tables, ignore_index=True)
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """A figure of the number found, and of its distribution along each axis."""
         distributions = {axis: self.distribution(axis) for axis in self.domain}
         return plot_forecast(self.count.to_numpy().ravel(), distributions, self.summary()[0])

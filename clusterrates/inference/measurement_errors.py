@@ -52,7 +52,7 @@ class Widths(NamedTuple):
         z = log_ratio / width
         return width * (z * ndtr(z) + np.expm1(-(z**2) / 2) / np.sqrt(2 * np.pi))
 
-    def typical(self, most: int) -> "Widths":
+    def typical(self, most: int) -> Widths:
         """A few planets' widths, evenly spread over their ranks."""
         order = np.argsort(self.above + self.below)
         count = min(most, len(order))

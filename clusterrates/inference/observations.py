@@ -26,7 +26,7 @@ _NEGLIGIBLE = 1e-12
 _MOST_UNSEEN = 2
 _MOST_UNSEEN_SHARE = 0.05
 # A fit asks for its point estimates many times. They are kept for as long as its survey is.
-_POINT_ESTIMATES: "WeakKeyDictionary[Survey, dict[tuple[str, bool], Observations]]" = WeakKeyDictionary()
+_POINT_ESTIMATES: WeakKeyDictionary[Survey, dict[tuple[str, bool], Observations]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)

@@ -81,7 +81,7 @@ class FitSetup:
         """`refinement` and `node_counts` as a posterior's attributes, in which all nodes are 0."""
         return {"refinement": list(self.refinement), "node_counts": [count or 0 for count in self.node_counts]}
 
-    def as_fitted(self, posterior: xr.Dataset) -> "FitSetup":
+    def as_fitted(self, posterior: xr.Dataset) -> FitSetup:
         """The setup that gave a posterior: with its final priors and refinement, and what its model learned."""
         first, second = posterior.attrs.get("refinement", (1, 1))
         orbit_nodes, size_nodes = (count or None for count in posterior.attrs.get("node_counts", ALL_NODES))

@@ -43,7 +43,7 @@ class FitsFiles:
         """A number that changes when either file in the folder does."""
         try:
             states = [Path(*self._paths[name]).stat() for name in fits.file_names(star_id)]
-        except (KeyError, OSError):
+        except KeyError, OSError:
             return NO_STAMP
         return zlib.crc32(repr([(state.st_size, state.st_mtime_ns) for state in states]).encode())
 

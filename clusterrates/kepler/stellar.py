@@ -95,7 +95,7 @@ def _read_tables(selection: StarSelection, data: Path, extra: list[str]) -> dict
     return tables
 
 
-def _cuts(stars: pd.DataFrame, selection: StarSelection, data: Path) -> Iterator[tuple[str, "pd.Series[bool]"]]:
+def _cuts(stars: pd.DataFrame, selection: StarSelection, data: Path) -> Iterator[tuple[str, pd.Series[bool]]]:
     """Each cut that is on, and who passes it. A missing value fails."""
     if selection.max_ruwe:
         yield f"RUWE ≤ {selection.max_ruwe:g}", stars["ruwe"] <= selection.max_ruwe

@@ -141,7 +141,7 @@ class Downloader:
                 content = self._body(response)
         except requests.exceptions.SSLError:
             raise TransferError(f"{host} gave a certificate that is not trusted", of_host=True) from None
-        except (requests.ConnectionError, requests.Timeout):
+        except requests.ConnectionError, requests.Timeout:
             raise TransferError(f"{host} did not answer", of_host=True) from None
         except requests.RequestException as error:
             raise TransferError(str(error), of_host=True) from None

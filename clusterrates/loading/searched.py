@@ -39,7 +39,7 @@ class Searched:
     searches: dict[str, Search]
     catalogs: dict[str, VettedCatalog]
     ranges: dict[str, Ranges]
-    universe: "Universe | None"
+    universe: Universe | None
 
 
 def read_searched(

@@ -29,7 +29,7 @@ class Universe:
     truth: Truth
     world: World
 
-    def varied(self, seed: int) -> "Universe":
+    def varied(self, seed: int) -> Universe:
         """The same stars and planets, under other conditions of the search."""
         conditions = self.world.conditions.varied(np.random.default_rng([seed, 4]))
         return replace(self, world=replace(self.world, conditions=conditions))

@@ -60,7 +60,7 @@ class SmoothMap(Population):
         self.prior_only = np.zeros(self.shape, bool)
 
     @property
-    def field(self) -> "SmoothMap":
+    def field(self) -> SmoothMap:
         """The map itself."""
         return self
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 ALWAYS_WRITTEN = ("report.html", "tables/rates.csv", "tables/candidates.csv")
 
 
-def figure_jobs(results: Results) -> list[Callable[[], "Drawing"]]:
+def figure_jobs(results: Results) -> list[Callable[[], Drawing]]:
     """Independent pieces of drawing, which may run on any worker that can read the store."""
     from clusterrates.report.figures.drawing import render
 
@@ -29,7 +29,7 @@ def figure_jobs(results: Results) -> list[Callable[[], "Drawing"]]:
     return [partial(render, figure.name, figure.draw, styles, digest.caveat, digest.corrections) for figure in figures]
 
 
-def files(results: Results, drawn: list["Drawing"]) -> dict[str, bytes]:
+def files(results: Results, drawn: list[Drawing]) -> dict[str, bytes]:
     """Each file's content, by its path in the output folder. `drawn` is what the `figure_jobs` returned."""
     from clusterrates.report.page import render_page
 

@@ -62,7 +62,7 @@ class Results(StoredRun):
         method: str = "poisson",
         kind: Any = None,
         **labels: str,
-    ) -> "Fit":
+    ) -> Fit:
         """The Fit with the labels that `posterior` takes, by default of the first catalog. Nothing is fitted again.
 
         A model from FILE.py is loaded, so that file is run. One that the run was given as a class is passed as `kind`.

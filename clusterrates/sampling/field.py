@@ -121,7 +121,7 @@ class Given:
         twice = (tilt * pull).sum(axis=1) - (miss * _solved(inverse, miss)).sum(axis=1) - log_determinant
         return cls(root.rows, root.columns, inverse, pull, twice / 2)
 
-    def take(self, other: "Given", is_taken: Array) -> None:
+    def take(self, other: Given, is_taken: Array) -> None:
         """Replace some data sets' parts by another's."""
         for part in fields(self):
             getattr(self, part.name)[is_taken] = getattr(other, part.name)[is_taken]
@@ -135,7 +135,7 @@ class _Point(NamedTuple):
     left_over: Array
     force: Array
 
-    def where(self, is_taken: Array, other: "_Point") -> "_Point":
+    def where(self, is_taken: Array, other: _Point) -> _Point:
         """The other point for some data sets, and this one for the rest."""
         return _Point(*(np.where(is_taken, new.T, old.T).T for old, new in zip(self, other, strict=True)))
 

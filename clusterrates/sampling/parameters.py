@@ -29,7 +29,7 @@ class Parameter:
         if not -np.inf < self.low < self.start < self.high < np.inf:
             raise ValueError(f"expected finite low < start < high, got {self}")
 
-    def between(self, low: float, high: float) -> "Parameter":
+    def between(self, low: float, high: float) -> Parameter:
         """The parameter with other limits, and a start that lies between them."""
         start = self.start if low < self.start < high else (low + high) / 2
         return replace(self, low=low, high=high, start=start)

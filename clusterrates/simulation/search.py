@@ -12,11 +12,11 @@ from clusterrates.simulation.world import FEWEST_TRANSITS, MES_THRESHOLD, PLAIN,
 
 # Once a stronger signal's transits are cut out, the search vetoes more. For periods up to this (d) and for longer ones:
 # the share that it loses outright, and the median and scatter of the share of the MES that the vetoes then credit.
-# They give about the loss that Zink, Christiansen & Hansen 2019 found in Kepler's injections.
+# They were fitted to the loss that Zink, Christiansen & Hansen 2019 found in Kepler's injections.
 _LONG_PERIOD = 200
 _LATER_LOST = (0.056, 0.176)
-_LATER_CREDIT = (0.935, 0.88)
-_LATER_SCATTER = (0.1, 0.21)
+_LATER_CREDIT = (1.12, 1.06)
+_LATER_SCATTER = (0.29, 0.43)
 
 
 def search(stars: pd.DataFrame, signals: pd.DataFrame, rng: np.random.Generator, world: World = PLAIN) -> pd.DataFrame:

@@ -27,7 +27,7 @@ class Conditions:
     # The share of the error from an unknown impact parameter that a transit fit leaves in the radius.
     impact_left: float = 0.65
     # The MES that a false alarm's fitted radius implies, over its own: the median, and the scatter of its logarithm.
-    alarm_depth: float = 1.05
+    alarm_depth: float = 1.02
     alarm_depth_scatter: float = 0.3
     # False alarms a star in the observed search, and the scale and index of their Pareto tail in MES.
     alarms_per_star: float = 1_620 / 57_015
@@ -43,7 +43,7 @@ class Conditions:
     transit_looks: float = 0.0
     alarm_looks: float = 0.0
 
-    def varied(self, rng: np.random.Generator) -> "Conditions":
+    def varied(self, rng: np.random.Generator) -> Conditions:
         """The conditions of another mission like this one, so that a calibration rests on no one choice of them."""
         changes = {name: getattr(self, name) * rng.uniform(1 - share, 1 + share) for name, share in _VARIED.items()}
         looks = {name: getattr(self, name) + rng.uniform(-0.15, 0.15) for name in ("transit_looks", "alarm_looks")}

@@ -64,7 +64,7 @@ class Store:
             while not self._moved_in(draft / "group", name) and not self.holds(name, key):
                 self._discard(self.path / name)
 
-    def take(self, name: str, other: "Store") -> None:
+    def take(self, name: str, other: Store) -> None:
         """Move a dataset here from another store, in place of any of that name. At no moment is it in neither."""
         self._discard(self.path / name)
         self._make_parents(name)

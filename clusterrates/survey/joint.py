@@ -56,15 +56,15 @@ class JointSurvey(Survey):
         (tabulated,) = evaluate([self.tabulate(domain_grid(self.domain, self.settings.domain))])
         return tabulated.summed_completeness()
 
-    def select(self, **cuts: Any) -> "JointSurvey":
+    def select(self, **cuts: Any) -> JointSurvey:
         """Every part's stars with low <= value < high."""
         return JointSurvey({name: part.select(**cuts) for name, part in self.parts.items()})
 
-    def extrapolated(self, how: str, beyond: float | None = None) -> "JointSurvey":
+    def extrapolated(self, how: str, beyond: float | None = None) -> JointSurvey:
         """Every part, extrapolated."""
         return JointSurvey({name: part.extrapolated(how, beyond) for name, part in self.parts.items()})
 
-    def with_effects(self, **sections: Any) -> "JointSurvey":
+    def with_effects(self, **sections: Any) -> JointSurvey:
         """Every part, with these effects."""
         return JointSurvey({name: part.with_effects(**sections) for name, part in self.parts.items()})
 

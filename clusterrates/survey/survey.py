@@ -143,7 +143,7 @@ class Survey(Summarized):
         return tabulated.summed_completeness()
 
     @property
-    def parts(self) -> Mapping[str, "Survey"]:
+    def parts(self) -> Mapping[str, Survey]:
         """The single surveys that this one joins, by name. Unless it is a joint one, that is only itself."""
         return {"": self}
 

@@ -30,7 +30,7 @@ class Given:
     header: Sequence[str] = ()
 
     @classmethod
-    def of(cls, value: Any, content: str) -> "Given | None":
+    def of(cls, value: Any, content: str) -> Given | None:
         """From a table, a path, or a mapping with `path` as in a config. `content` is, for example, "candidates"."""
         if isinstance(value, Mapping) and "path" in value:
             file = validated(TypeAdapter(TableFile), value, content)

@@ -69,7 +69,7 @@ def _scale(declared: str, expected: str) -> float | None:
 
     try:
         return float(units.Unit(declared).to(units.Unit(expected)))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return None
 
 

@@ -79,7 +79,7 @@ class TransitCompleteness(CompletenessSource):
         order_loss = OrderLoss(efficiency, order.later_share) if order and efficiency else None
         return Corrections(order_loss, self.effects.companions)
 
-    def extrapolated(self, how: str, beyond: float | None) -> "TransitCompleteness":
+    def extrapolated(self, how: str, beyond: float | None) -> TransitCompleteness:
         """The search with completeness held "constant", or "zero", beyond a period (d).
 
         If it is "modelled", only vetting is held there. Geometry, noise and the window function go on as they are.
@@ -88,7 +88,7 @@ class TransitCompleteness(CompletenessSource):
             raise InputError(f'expected the extrapolation "modelled", "constant" or "zero", got {how!r}')
         return replace(self, extrapolation=how, longest_period=beyond or self.longest_period)
 
-    def with_effects(self, changes: Mapping[str, Any]) -> "TransitCompleteness":
+    def with_effects(self, changes: Mapping[str, Any]) -> TransitCompleteness:
         """The search with these sections of `Effects` replaced."""
         return replace(self, effects=validated(TypeAdapter(Effects), {**dict(self.effects), **changes}, "with_effects"))
 

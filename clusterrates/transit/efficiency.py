@@ -59,7 +59,7 @@ class EfficiencyCurve:
     mes_grid: MesGrid
 
     @classmethod
-    def of(cls, curve: Callable[[Array], Array]) -> "EfficiencyCurve":
+    def of(cls, curve: Callable[[Array], Array]) -> EfficiencyCurve:
         """The efficiency of a function that rises from 0, and levels off at an MES under 1,000."""
         mes = np.arange(1.0, 2001.0)
         chance = np.asarray(curve(mes), float)

@@ -25,7 +25,7 @@ class Binomial:
     failures: Array
 
     @classmethod
-    def of(cls, form: Form, trials: Trials) -> "Binomial":
+    def of(cls, form: Form, trials: Trials) -> Binomial:
         """The likelihood of these trials."""
         won = np.flatnonzero(trials.successes > 0)
         lost = np.flatnonzero(trials.failures > 0)

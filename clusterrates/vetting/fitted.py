@@ -35,7 +35,7 @@ class Vetting:
         """R_FA: the chance that a candidate of this measured MES is not a false alarm."""
         return surfaces.false_alarm_reliability(self.posterior, period, mes, draws)
 
-    def of_stars(self, star_ids: ArrayLike) -> "Vetting":
+    def of_stars(self, star_ids: ArrayLike) -> Vetting:
         """The vetting of a subsample, whose F and R_FA follow its own ratio of false alarms to planets.
 
         V and E stay the whole sample's. So does F if no observed events tell false alarms from candidates.
@@ -52,7 +52,7 @@ class Vetting:
         offset = fit_offset(trials, chosen, effectiveness[0], share[0])
         return replace(self, posterior=whole.assign({OFFSET: offset}))
 
-    def with_stated_errors(self, rng: np.random.Generator) -> "Vetting":
+    def with_stated_errors(self, rng: np.random.Generator) -> Vetting:
         """The same vetting, where given parameters have draws from their stated errors. Point estimates stay."""
         return replace(self, posterior=with_stated_errors(self.posterior, rng))
 

@@ -28,7 +28,7 @@ class Nodes:
     mes: Array
 
     @classmethod
-    def among(cls, trials: Sequence[Trials], periods: int, strengths: int) -> "Nodes":
+    def among(cls, trials: Sequence[Trials], periods: int, strengths: int) -> Nodes:
         """At most this many periods and MES, which span the events and lie closer where the events crowd.
 
         That resolves a pile-up of false alarms, as at Kepler's orbital period, without being told where it is.
@@ -39,7 +39,7 @@ class Nodes:
         return cls(_spread(period, weight, periods), _spread(mes, weight, strengths))
 
     @classmethod
-    def named(cls, names: Iterable[str]) -> "Nodes | None":
+    def named(cls, names: Iterable[str]) -> Nodes | None:
         """The grid whose nodes have exactly these `names`, in any order, or None if there is no such grid."""
         names = set(names)
         positions = [match.groups() for match in map(_NAME.fullmatch, names) if match]

@@ -33,7 +33,7 @@ class Trials:
         """The trials at each point that did not succeed."""
         return self.total - self.successes
 
-    def at(self, points: Array) -> "Trials":
+    def at(self, points: Array) -> Trials:
         """The trials at these indices, or where this mask is true."""
         return Trials(
             self.period[points], self.mes[points], self.successes[points], self.total[points], self.dispersion

@@ -25,7 +25,7 @@ def calibrate(
     score_cuts: Sequence[float] = (0.0,),
     abc: bool = False,
     corrected_only: bool = False,
-    client: "Client | None" = None,
+    client: Client | None = None,
     cluster: str = "local",
     workers: int | None = None,
     seed: int | None = None,

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 Cluster = str | PathLike[str]
 
 
-def choose_workers(store: Store, client: "Client | None", cluster: Cluster, count: int | None, quiet: bool) -> Workers:
+def choose_workers(store: Store, client: Client | None, cluster: Cluster, count: int | None, quiet: bool) -> Workers:
     """The workers of `client`, or else `count` of those that `cluster` names. Nothing is started yet."""
     if client is not None:
         if cluster != LOCAL:
@@ -39,7 +39,7 @@ def choose_workers(store: Store, client: "Client | None", cluster: Cluster, coun
 
 
 @contextmanager
-def open_client(cluster: str, workers: int | None, out: Path, *, quiet: bool) -> Iterator["Client"]:
+def open_client(cluster: str, workers: int | None, out: Path, *, quiet: bool) -> Iterator[Client]:
     """A client of local workers, or of a scheduler at an address, that several runs can share."""
     if not isinstance(read_cluster(cluster, workers), str):
         raise InputError(f"Workers from the SLURM profile {cluster} belong to one run. Give it to run() as `cluster`.")

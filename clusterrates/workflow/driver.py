@@ -43,7 +43,7 @@ def run(
     *,
     out: Folder,
     data: Folder = ".",
-    client: "Client | None" = None,
+    client: Client | None = None,
     cluster: Cluster = LOCAL,
     workers: int | None = None,
     seed: int | None = None,
@@ -69,7 +69,7 @@ def run(
 def carry_out(
     plan: Plan,
     out: Folder,
-    client: "Client | None",
+    client: Client | None,
     cluster: Cluster,
     workers: int | None,
     *,

@@ -80,7 +80,7 @@ def compute(workers: Workers, wanted: Sequence[Step], work: Work) -> dict[str, F
     return failures
 
 
-def _attempt(workers: Workers, work: Work, failures: dict[str, Failure], progress: tqdm) -> list["Future"]:
+def _attempt(workers: Workers, work: Work, failures: dict[str, Failure], progress: tqdm) -> list[Future]:
     """Run the graph, add to `failures`, and return the futures that Dask gave up on for their lost workers."""
     import dask
     from distributed import KilledWorker

@@ -19,7 +19,7 @@ _SECONDS_BETWEEN_LOOKS = 2
 class JoinedWorkers(Workers):
     """The workers of `source`, which is a Client or a scheduler's address."""
 
-    def __init__(self, store: Store, quiet: bool, source: "Client | str") -> None:
+    def __init__(self, store: Store, quiet: bool, source: Client | str) -> None:
         super().__init__(store, quiet)
         self.source = source
         self._last_look = 0.0
@@ -28,7 +28,7 @@ class JoinedWorkers(Workers):
         """Whose workers they are."""
         return f"Workers: those of the scheduler at {self.source}"
 
-    def start(self) -> "Client":
+    def start(self) -> Client:
         """Connect to the scheduler, or check the user's client."""
         import dask
         from distributed import Client

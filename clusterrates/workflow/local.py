@@ -53,7 +53,7 @@ class LocalWorkers(Workers):
         """Let a few workers import while the driver reads its inputs."""
         self._spawn_up_to(min(self.count, _STARTED_EARLY))
 
-    def start(self) -> "Client":
+    def start(self) -> Client:
         """Start the remaining workers and the scheduler, and introduce them."""
         self._spawn_up_to(self.count)
         from distributed import Security
@@ -100,7 +100,7 @@ class LocalWorkers(Workers):
             _end(self.processes.pop())
 
 
-def _invite(process: Popen[bytes], client: "Client") -> None:
+def _invite(process: Popen[bytes], client: Client) -> None:
     assert process.stdin
     # A worker that has already died is found by `watch`.
     with suppress(BrokenPipeError):

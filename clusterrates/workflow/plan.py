@@ -47,7 +47,7 @@ class Plan:
         self.outputs.append((step, {"kind": kind, **labels}))
         return step
 
-    def add_everything(self) -> "Plan":
+    def add_everything(self) -> Plan:
         """Ask for all that the config does."""
         config = self.config
         first_cut = config.score_cuts[0]

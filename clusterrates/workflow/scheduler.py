@@ -29,7 +29,7 @@ def silence() -> AbstractContextManager[None]:
 
 
 @contextmanager
-def serving(kind: type["SpecCluster"], security: "Security", **options: Any) -> Iterator["Client"]:
+def serving(kind: type[SpecCluster], security: Security, **options: Any) -> Iterator[Client]:
     """A client of a new cluster of this kind, which is its `cluster`."""
     import dask
     from distributed import Client
@@ -48,7 +48,7 @@ def serving(kind: type["SpecCluster"], security: "Security", **options: Any) -> 
                 opened.close()
 
 
-def serving_alone(security: "Security", **options: Any) -> AbstractContextManager["Client"]:
+def serving_alone(security: Security, **options: Any) -> AbstractContextManager[Client]:
     """A client of a scheduler whose workers are started by other means. `options` are those of Dask's Scheduler."""
     from distributed import Scheduler, SpecCluster
 
@@ -61,7 +61,7 @@ def key_files(folder: Path) -> tuple[Path, Path]:
     return folder / "keys" / "certificate.pem", folder / "keys" / "key.pem"
 
 
-def write_keys(folder: Path) -> "Security":
+def write_keys(folder: Path) -> Security:
     """New keys, in files that only their owner can read."""
     from distributed import Security
 
@@ -74,7 +74,7 @@ def write_keys(folder: Path) -> "Security":
     return read_keys(folder)
 
 
-def read_keys(folder: Path) -> "Security":
+def read_keys(folder: Path) -> Security:
     """The keys that `write_keys` left in this folder. Client, scheduler and workers share them."""
     from distributed import Security
 

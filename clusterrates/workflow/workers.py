@@ -85,7 +85,7 @@ class Workers(ExitStack):
         """What would be started."""
 
     @abstractmethod
-    def start(self) -> "Client":
+    def start(self) -> Client:
         """Ask for the workers, without waiting for them."""
 
     @abstractmethod
@@ -96,7 +96,7 @@ class Workers(ExitStack):
         """Do what costs nobody anything and makes `start` quicker."""
 
     @cached_property
-    def client(self) -> "Client":
+    def client(self) -> Client:
         """The workers' client. Its first use starts them."""
         return self.start()
 
@@ -115,7 +115,7 @@ class Workers(ExitStack):
         results = {future.key: self.result(future) for future in self.as_completed(futures)}
         return [results[future.key] for future in futures]
 
-    def as_completed(self, futures: Sequence["Future"]) -> Iterator["Future"]:
+    def as_completed(self, futures: Sequence[Future]) -> Iterator[Future]:
         """The futures as they finish. The workers are watched meanwhile."""
         from distributed import as_completed
 
@@ -128,7 +128,7 @@ class Workers(ExitStack):
                 time.sleep(0.02)
             self.watch()
 
-    def result(self, future: "Future") -> Any:
+    def result(self, future: Future) -> Any:
         """The future's value or exception, with a failure of the cluster explained as a ClusterError."""
         from distributed import KilledWorker
 

@@ -38,7 +38,7 @@ def forward_models(
     detections_per_rate = binned.bin_completeness(nodes, completeness)[0]
     counts = binned.counts(planets, weights[None])[0]
     # Catalogs that match many bins at once are too rare to wait for, and near misses would raise every limit.
-    return list(map(CountInBin, model.parameters, detections_per_rate, counts))
+    return list(map(CountInBin, model.parameters, detections_per_rate, counts, strict=False))
 
 
 def size_distance(observed: Array, simulated: Array) -> Array:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def draw_agreement(
-    panels: Sequence["Axes"], agreement: Agreement, looks: Mapping[str, Mapping[str, Any]], labels: Mapping[str, str]
+    panels: Sequence[Axes], agreement: Agreement, looks: Mapping[str, Mapping[str, Any]], labels: Mapping[str, str]
 ) -> None:
     """On three axes: each survey's candidates over its due share of them, in all and then along each axis."""
     total, *along = panels

@@ -25,7 +25,7 @@ def stellar_label(column: str) -> str:
     return f"Star's {_STELLAR_NAMES.get(name, name)}"
 
 
-def logarithmic(axes: "Axes", which: str, name: str, nodes: Any) -> None:
+def logarithmic(axes: Axes, which: str, name: str, nodes: Any) -> None:
     """Make the "x" or "y" axis a survey's: logarithmic from the first node to the last, with plain numbers."""
     low, high = float(nodes[0]), float(nodes[-1])
     axes.set(**{f"{which}scale": "log"})
@@ -45,6 +45,6 @@ def plain_ticks(axis: Any, low: Any, high: Any) -> None:
     axis.set_minor_locator(ticker.NullLocator())
 
 
-def colour_bar(axes: "Axes", image: Any, label: str) -> "Colorbar":
+def colour_bar(axes: Axes, image: Any, label: str) -> Colorbar:
     """A bar to the right of the axes."""
     return axes.figure.colorbar(image, cax=axes.inset_axes((1.03, 0, 0.045, 1)), label=label)

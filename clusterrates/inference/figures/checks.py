@@ -21,7 +21,7 @@ def panel_count(check: Check) -> int:
     return 3 + len(check.stellar)
 
 
-def draw_check(panels: Sequence["Axes"], check: Check) -> None:
+def draw_check(panels: Sequence[Axes], check: Check) -> None:
     """The counts along each axis, their difference in the plane with the worst box, and those by stellar column."""
     *along, plane = panels[:3]
     for axes, (column, bins) in zip(panels[3:], check.stellar.items(), strict=True):

@@ -63,7 +63,7 @@ def edges_for(samples: Iterable[Sample], truth: float | None = None) -> Array:
     return np.linspace(low - margin, high + margin, _BINS + 1)
 
 
-def histograms(axes: "Axes", samples: Mapping[str, Sample], looks: Looks, edges: Array, truth: float | None) -> None:
+def histograms(axes: Axes, samples: Mapping[str, Sample], looks: Looks, edges: Array, truth: float | None) -> None:
     """Each catalog's probability density, between the outer `edges`.
 
     A sample with one value is a vertical line, and an upper limit is a line with an arrowhead to the left.
@@ -140,7 +140,7 @@ def draw_corner(
                 axis.set_ticks([])
 
 
-def _contours(axes: "Axes", line: Mapping[str, Any], x: Sample, y: Sample, edges: tuple[Array, Array]) -> None:
+def _contours(axes: Axes, line: Mapping[str, Any], x: Sample, y: Sample, edges: tuple[Array, Array]) -> None:
     """The densest regions that hold 95% and 68% of the draws, counting those beyond the panel."""
     from scipy.ndimage import gaussian_filter
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def plot_forecast(counts: Array, distributions: Mapping[str, pd.DataFrame], title: str) -> "Figure":
+def plot_forecast(counts: Array, distributions: Mapping[str, pd.DataFrame], title: str) -> Figure:
     """Draws of the number of planets, and by axis a table of `Forecast.distribution`."""
     from matplotlib import pyplot
 

@@ -30,7 +30,7 @@ _KINDS = ("map", "distributions", "valley", "trends", "corner", "check", "agreem
 _MOST_IN_A_CORNER = 24
 
 
-def parts_of(fit: "Fit") -> dict[str, Part]:
+def parts_of(fit: Fit) -> dict[str, Part]:
     """By kind, the parts of a figure that this fit can have. Each is drawn by a call with its list of axes."""
     columns = fit.model.stellar_columns
     parts: dict[str, Part] = {"map": (1, partial(_draw_map, fit)), "distributions": (2, partial(_draw_each_axis, fit))}
@@ -41,7 +41,7 @@ def parts_of(fit: "Fit") -> dict[str, Part]:
     return parts
 
 
-def fit_figure(fit: "Fit", kind: str | None) -> "Figure":
+def fit_figure(fit: Fit, kind: str | None) -> Figure:
     """One kind of figure or, with None, the population with any agreement of its surveys and any failed check."""
     if kind == "corner":
         return _corner_figure(fit)
@@ -62,12 +62,12 @@ def fit_figure(fit: "Fit", kind: str | None) -> "Figure":
     return _figure([parts["map"], parts[kind]] if kind == "valley" else [parts[kind]], title)
 
 
-def check_figure(check: Check) -> "Figure":
+def check_figure(check: Check) -> Figure:
     """The observed against the expected counts, under the verdict."""
     return _figure([(panel_count(check), partial(draw_check, check=check))], check.verdict)
 
 
-def _figure(parts: list[Part], title: str) -> "Figure":
+def _figure(parts: list[Part], title: str) -> Figure:
     """The parts in reading order. One that fills a row starts a new row."""
     from matplotlib import pyplot
 
@@ -88,7 +88,7 @@ def _figure(parts: list[Part], title: str) -> "Figure":
     return figure
 
 
-def _corner_figure(fit: "Fit") -> "Figure":
+def _corner_figure(fit: Fit) -> Figure:
     from matplotlib import pyplot
 
     names = fit.posterior.attrs["parameters"]
@@ -108,23 +108,23 @@ def _corner_figure(fit: "Fit") -> "Figure":
     return figure
 
 
-def _draw_map(fit: "Fit", panels: list["Axes"]) -> None:
+def _draw_map(fit: Fit, panels: list[Axes]) -> None:
     population.draw_rate_map(panels[0], fit)
     if "valley" in parts_of(fit):
         population.draw_valley(panels[0], fit)
 
 
-def _draw_each_axis(fit: "Fit", panels: list["Axes"]) -> None:
+def _draw_each_axis(fit: Fit, panels: list[Axes]) -> None:
     for axes, axis in zip(panels, fit.domain, strict=True):
         population.draw_distribution(axes, fit, axis)
 
 
-def _draw_trends(fit: "Fit", panels: list["Axes"]) -> None:
+def _draw_trends(fit: Fit, panels: list[Axes]) -> None:
     for axes, column in zip(panels, fit.model.stellar_columns, strict=True):
         population.draw_trend(axes, fit, column)
 
 
-def _draw_agreement(fit: "Fit", panels: list["Axes"]) -> None:
+def _draw_agreement(fit: Fit, panels: list[Axes]) -> None:
     agreement = fit.agreement()
     looks = {name: {"color": colour, "marker": "o"} for name, colour in zip(agreement.surveys, cycle(COLOURS))}
     draw_agreement(panels, agreement, looks, {name: name for name in looks})

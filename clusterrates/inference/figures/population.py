@@ -22,7 +22,7 @@ _TREND_NODES = 25
 _TREND_DRAWS = 400
 
 
-def draw_rate_map(axes: "Axes", fit: "Fit") -> None:
+def draw_rate_map(axes: Axes, fit: Fit) -> None:
     """The median rate, hatched where it is only its prior, under the candidates and contours of the completeness."""
     from matplotlib import colormaps, colors
 
@@ -50,7 +50,7 @@ def draw_rate_map(axes: "Axes", fit: "Fit") -> None:
     plain_ticks(colour_bar(axes, image, "Planets per star per ln × ln").ax.yaxis, least, greatest)
 
 
-def draw_band(axes: "Axes", draws: xr.DataArray, **line: Any) -> None:
+def draw_band(axes: Axes, draws: xr.DataArray, **line: Any) -> None:
     """The median and the 68% band of draws (draw, x). `line` is for `plot`, and must give a color."""
     x = draws[draws.dims[1]].to_numpy()
     lower, median, upper = np.quantile(draws, [0.16, 0.5, 0.84], axis=0)
@@ -58,7 +58,7 @@ def draw_band(axes: "Axes", draws: xr.DataArray, **line: Any) -> None:
     axes.plot(x, median, **line)
 
 
-def draw_distribution(axes: "Axes", fit: "Fit", axis: str) -> None:
+def draw_distribution(axes: Axes, fit: Fit, axis: str) -> None:
     """The corrected distribution along an axis and, on a scale of its own, the candidates as they were found."""
     draws = fit.distribution(axis)
     draw_band(axes, draws, color=BLUE)
@@ -79,7 +79,7 @@ def draw_distribution(axes: "Axes", fit: "Fit", axis: str) -> None:
     raw.spines["right"].set_visible(True)
 
 
-def draw_valley(axes: "Axes", fit: "Fit") -> None:
+def draw_valley(axes: Axes, fit: Fit) -> None:
     """The fitted line of the radius valley, with its 68% band, on axes of period and radius."""
     period = xr.DataArray(np.geomspace(*fit.domain["period"], 50), dims="period")
     values = fit.thinned(_TREND_DRAWS).posterior
@@ -88,7 +88,7 @@ def draw_valley(axes: "Axes", fit: "Fit") -> None:
     draw_band(axes, draws, color=BLUE, zorder=4)
 
 
-def draw_valley_profiles(axes: "Axes", fit: "Fit") -> None:
+def draw_valley_profiles(axes: Axes, fit: Fit) -> None:
     """The distribution in radius at a short and at a long period, between which the valley has moved."""
     shortest, longest = fit.domain["period"]
     radius = np.geomspace(*fit.domain["radius"], 120)
@@ -101,7 +101,7 @@ def draw_valley_profiles(axes: "Axes", fit: "Fit") -> None:
     axes.legend(frameon=False)
 
 
-def draw_trend(axes: "Axes", fit: "Fit", column: str) -> None:
+def draw_trend(axes: Axes, fit: Fit, column: str) -> None:
     """The rate in the domain against a stellar column. Points scale it by the candidates found over those expected."""
     lowest, highest = fit.posterior.attrs[f"{column}_covered"]
     values = np.linspace(lowest, highest, _TREND_NODES)
@@ -117,12 +117,12 @@ def draw_trend(axes: "Axes", fit: "Fit", column: str) -> None:
     axes.set_xlabel(stellar_label(column))
 
 
-def _inside(fit: "Fit") -> pd.DataFrame:
+def _inside(fit: Fit) -> pd.DataFrame:
     assert fit.survey is not None
     return fit.survey.candidates[in_region(fit.survey.candidates, fit.domain)]
 
 
-def _draw_candidates(axes: "Axes", fit: "Fit") -> None:
+def _draw_candidates(axes: Axes, fit: Fit) -> None:
     """Each is as dark as it is reliable."""
     candidates = _inside(fit)
     colours = np.zeros((len(candidates), 4))
@@ -132,7 +132,7 @@ def _draw_candidates(axes: "Axes", fit: "Fit") -> None:
     axes.scatter(candidates[orbit], candidates[size], area, colours, linewidths=0, zorder=3)
 
 
-def _draw_completeness(axes: "Axes", completeness: xr.DataArray) -> None:
+def _draw_completeness(axes: Axes, completeness: xr.DataArray) -> None:
     """Contours of the number of stars on which a planet would be found."""
     from matplotlib import ticker
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _OUTLINED: dict[str, Any] = {"edgecolors": "black", "linewidths": 0.3, "zorder": 3}
 
 
-def scores(sheet: "Sheet", candidates: pd.DataFrame, columns: Mapping[str, str], domain: Region) -> None:
+def scores(sheet: Sheet, candidates: pd.DataFrame, columns: Mapping[str, str], domain: Region) -> None:
     """Score against each of `columns`, which gives their labels. Colour shows the orbit, and area the size."""
     orbit, size = domain
     areas = 3 + 50 * (candidates[size] / domain[size][1]) ** 2
@@ -35,7 +35,7 @@ def scores(sheet: "Sheet", candidates: pd.DataFrame, columns: Mapping[str, str],
 
 
 def populations(
-    sheet: "Sheet",
+    sheet: Sheet,
     cases: Sequence[tuple[str, pd.DataFrame, Loader]],
     domain: Region,
     boxes: Mapping[str, Region],
@@ -81,7 +81,7 @@ def _shading(grids: list[xr.DataArray]) -> dict[str, Any]:
     }
 
 
-def _boxes(sheet: "Sheet", axes: "Axes", boxes: Mapping[str, Region], view: Region) -> None:
+def _boxes(sheet: Sheet, axes: Axes, boxes: Mapping[str, Region], view: Region) -> None:
     """Each box's outline, with its name in the lower left corner of the part that is in view."""
     orbit, size = view
     names_at: dict[tuple[float, float], list[str]] = {}
@@ -97,7 +97,7 @@ def _boxes(sheet: "Sheet", axes: "Axes", boxes: Mapping[str, Region], view: Regi
         axes.annotate(sheet.legible(", ".join(names)), corner, (2, 3), textcoords="offset points", size=8, zorder=4)
 
 
-def _survey_axes(sheet: "Sheet", axes: "Axes", view: Region, logarithmic: bool) -> None:
+def _survey_axes(sheet: Sheet, axes: Axes, view: Region, logarithmic: bool) -> None:
     orbit, size = view
     axes.set(xlim=view[orbit], ylim=view[size])
     if logarithmic:
@@ -107,7 +107,7 @@ def _survey_axes(sheet: "Sheet", axes: "Axes", view: Region, logarithmic: bool) 
     sheet.label(axes.yaxis, axis_named(size).label)
 
 
-def newcomers(sheet: "Sheet", candidates: pd.DataFrame, reference: str, domain: Region) -> None:
+def newcomers(sheet: Sheet, candidates: pd.DataFrame, reference: str, domain: Region) -> None:
     """The reference catalog's candidates as dots, and the others' as open markers."""
     orbit, size = domain
     dot = {"markersize": 2, "markeredgewidth": 0, "alpha": 0.7}

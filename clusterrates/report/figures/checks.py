@@ -25,7 +25,7 @@ _HISTORIES = {
 }
 
 
-def counts(sheet: "Sheet", table: pd.DataFrame) -> None:
+def counts(sheet: Sheet, table: pd.DataFrame) -> None:
     """A row for each catalog of predicted_counts.csv, and a column for each axis."""
     key = [
         ("Observed, uncorrected", {"color": _UNCORRECTED_GREY, "marker": "o", "mfc": "white", "ls": "none"}),
@@ -51,7 +51,7 @@ def counts(sheet: "Sheet", table: pd.DataFrame) -> None:
         sheet.label(axes.xaxis, axis_named(name).label)
 
 
-def _one_fits_counts(axes: "Axes", cells: pd.DataFrame, style: Style, corrected: bool) -> None:
+def _one_fits_counts(axes: Axes, cells: pd.DataFrame, style: Style, corrected: bool) -> None:
     color = style.color if corrected else _UNCORRECTED_GREY
     edges = np.append(cells["low"], cells["high"].iloc[-1])
     lower = cells["predicted_lower"].to_numpy()
@@ -64,7 +64,7 @@ def _one_fits_counts(axes: "Axes", cells: pd.DataFrame, style: Style, corrected:
     axes.plot(x, observed, marker=style.marker, linestyle="none", color=color, mfc=color if corrected else "white")
 
 
-def generations(sheet: "Sheet", loaders: Mapping[bool, Mapping[str, Loader]], stop: float) -> None:
+def generations(sheet: Sheet, loaders: Mapping[bool, Mapping[str, Loader]], stop: float) -> None:
     """The histories of the ABC posteriors, given by correction and catalog. `stop` is the least acceptance."""
     catalogs = [catalog for side in loaders.values() for catalog in side]
     key = [*sheet.catalog_key(catalogs, lines=True), ("Stopping rule", sheet.TRUTH)]

@@ -21,7 +21,7 @@ _LINE_HEIGHT = 0.13
 
 
 def side_by_side(
-    sheet: "Sheet",
+    sheet: Sheet,
     rates: pd.DataFrame,
     quantities: Mapping[str, str],
     along: str,
@@ -64,7 +64,7 @@ def side_by_side(
         sheet.label(bottom.xaxis, axis_label)
 
 
-def _tick_labels(sheet: "Sheet", names: list[str]) -> tuple[list[str], float, float]:
+def _tick_labels(sheet: Sheet, names: list[str]) -> tuple[list[str], float, float]:
     """The names wrapped to fit under a panel, their rotation in degrees, and the inches that they take below it."""
     level = [sheet.legible(name, max(6, 42 // len(names))) for name in names]
     most_lines = max(len(name.splitlines()) for name in level)
@@ -75,7 +75,7 @@ def _tick_labels(sheet: "Sheet", names: list[str]) -> tuple[list[str], float, fl
     return upright, 90, _CHARACTER_WIDTH * longest_line
 
 
-def _share_y(sheet: "Sheet", pair: Any, label: str, width: int) -> None:
+def _share_y(sheet: Sheet, pair: Any, label: str, width: int) -> None:
     left, *others = pair
     for right in others:
         right.sharey(left)
@@ -83,7 +83,7 @@ def _share_y(sheet: "Sheet", pair: Any, label: str, width: int) -> None:
     sheet.label(left.yaxis, label, width)
 
 
-def _catalogs(sheet: "Sheet", axes: "Axes", rows: pd.DataFrame) -> None:
+def _catalogs(sheet: Sheet, axes: Axes, rows: pd.DataFrame) -> None:
     """Each catalog's estimates, a little apart around their `place`, and a line across each place's truth."""
     count = len(sheet.styles)
     offsets = min(0.14, 0.75 / count) * (np.arange(count) - (count - 1) / 2)
@@ -95,7 +95,7 @@ def _catalogs(sheet: "Sheet", axes: "Axes", rows: pd.DataFrame) -> None:
         axes.hlines(known["truth"], known["place"] - 0.5, known["place"] + 0.5, **sheet.TRUTH)
 
 
-def _estimates(axes: "Axes", x: Array, rows: pd.DataFrame, point: Mapping[str, Any], bar_color: str) -> None:
+def _estimates(axes: Axes, x: Array, rows: pd.DataFrame, point: Mapping[str, Any], bar_color: str) -> None:
     """Medians with their 68% intervals. An upper limit has no median, and hangs an arrow from an open marker."""
     median, plus, minus = rows[["median", "plus", "minus"]].to_numpy(float).T
     axes.vlines(x, median - minus, median + plus, color=bar_color, linewidth=1.1)
@@ -106,7 +106,7 @@ def _estimates(axes: "Axes", x: Array, rows: pd.DataFrame, point: Mapping[str, A
         axes.errorbar(x[is_limit], limit, 0.4 * np.abs(limit), uplims=True, mfc="white", capsize=1.5, **point)
 
 
-def sweep(sheet: "Sheet", panels: Mapping[str, pd.DataFrame], truths: Mapping[str, float]) -> None:
+def sweep(sheet: Sheet, panels: Mapping[str, pd.DataFrame], truths: Mapping[str, float]) -> None:
     """A row for each label's rows of sweep.csv, which are of one quantity, against the catalogs' strictness."""
     point: dict[str, Any] = {"color": "#333333", "marker": "o", "markersize": 2.5, "linestyle": "none"}
     true_values = [truths.get(fits["quantity"].iloc[0]) for fits in panels.values()]
@@ -126,7 +126,7 @@ def sweep(sheet: "Sheet", panels: Mapping[str, pd.DataFrame], truths: Mapping[st
         sheet.label(bottom.xaxis, "Strictness (0 lenient, 1 strict)")
 
 
-def shares(sheet: "Sheet", budget: pd.DataFrame, quantities: Mapping[str, str], sources: Mapping[str, str]) -> None:
+def shares(sheet: Sheet, budget: pd.DataFrame, quantities: Mapping[str, str], sources: Mapping[str, str]) -> None:
     """Stacked bars of each source's share of the variance, a panel for each catalog. Both mappings give labels."""
     greys = dict(zip(sources, ("0.85", "0.62", "0.38", "0.1"), strict=True))
     key = [(label, _BAND | {"color": greys[source]}) for source, label in sources.items()]

@@ -50,7 +50,7 @@ def render(
     """The figure that `draw(sheet)` makes. If it cannot be drawn, the page says so, and the run keeps its tables."""
     try:
         return _rendered(name, draw, styles, caveat, corrections)
-    except (ClusterratesError, OSError):
+    except ClusterratesError, OSError:
         # The store could not be read, which is no fault of the figure's and may pass.
         raise
     except Exception as error:

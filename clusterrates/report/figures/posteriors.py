@@ -10,18 +10,18 @@ if TYPE_CHECKING:
     from clusterrates.report.figures.sheet import Key, Sheet
 
 
-def looks_of(sheet: "Sheet") -> Looks:
+def looks_of(sheet: Sheet) -> Looks:
     """The keywords of each catalog's line."""
     return {catalog: style.line | {"marker": style.marker} for catalog, style in sheet.styles.items()}
 
 
-def _key(sheet: "Sheet", catalogs: Iterable[str], has_truth: bool) -> "Key":
+def _key(sheet: Sheet, catalogs: Iterable[str], has_truth: bool) -> Key:
     key = sheet.catalog_key(catalogs, lines=True)
     return [*key, ("Truth", sheet.TRUTH)] if has_truth else key
 
 
 def distributions(
-    sheet: "Sheet",
+    sheet: Sheet,
     loaders: Mapping[bool, Mapping[str, Loader]],
     quantities: Mapping[str, str],
     truths: Mapping[str, float],
@@ -43,7 +43,7 @@ def distributions(
 
 
 def corner(
-    sheet: "Sheet", loaders: Mapping[str, Loader], parameters: Mapping[str, str], truths: Mapping[str, float]
+    sheet: Sheet, loaders: Mapping[str, Loader], parameters: Mapping[str, str], truths: Mapping[str, float]
 ) -> None:
     """Each of `parameters`, which gives their labels, by itself on the diagonal and against each other one below it."""
     posteriors = {catalog: load() for catalog, load in loaders.items()}

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 LETTERS = {COMPLETENESS: "V", EFFECTIVENESS: "E", OBSERVED_RATE: "F"}
 
 
-def probabilities(sheet: "Sheet", panels: Mapping[str, Mapping[str, Array]]) -> None:
+def probabilities(sheet: Sheet, panels: Mapping[str, Mapping[str, Array]]) -> None:
     """For each axis label, the catalogs' draws of a probability, all on one scale."""
     samples = {label: {catalog: Sample(draws) for catalog, draws in own.items()} for label, own in panels.items()}
     every = [sample for own in samples.values() for sample in own.values()]
@@ -31,7 +31,7 @@ def probabilities(sheet: "Sheet", panels: Mapping[str, Mapping[str, Array]]) -> 
         axes.set(xlabel=label, ylabel="Density" if has_curves else "")
 
 
-def residuals(sheet: "Sheet", loaders: Mapping[str, Loader]) -> None:
+def residuals(sheet: Sheet, loaders: Mapping[str, Loader]) -> None:
     """A panel for each fitted surface of each catalog, with its cells' deviates in period and MES."""
     cells = []
     for catalog, load in loaders.items():
@@ -55,7 +55,7 @@ def residuals(sheet: "Sheet", loaders: Mapping[str, Loader]) -> None:
     sheet.colorbar(image, "Residual (σ)", panels[:3][-1], extend="both")
 
 
-def metrics(sheet: "Sheet", load: Loader, thresholds: Mapping[str, Mapping[str, float]]) -> None:
+def metrics(sheet: Sheet, load: Loader, thresholds: Mapping[str, Mapping[str, float]]) -> None:
     """A panel for each metric, around its thresholds, which are given by catalog."""
     stored = load()
     is_injected = stored["injected"].to_numpy().astype(bool)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from clusterrates.report.figures.sheet import Sheet
 
 
-def budget(sheet: "Sheet", sources: pd.DataFrame, name: str) -> None:
+def budget(sheet: Sheet, sources: pd.DataFrame, name: str) -> None:
     """Bars of each source's shift, and beside them of its σ."""
     from matplotlib import ticker
 
@@ -44,7 +44,7 @@ def budget(sheet: "Sheet", sources: pd.DataFrame, name: str) -> None:
 
 
 def candidates_in_zone(
-    sheet: "Sheet",
+    sheet: Sheet,
     candidates: pd.DataFrame,
     numbered: pd.DataFrame,
     completeness: Loader,

@@ -54,7 +54,7 @@ def blocks(digest: Digest) -> Iterator[Block]:
         yield Figure("model_distributions", "Fitted distributions", caption, draw)
 
 
-def model_shapes(sheet: "Sheet", models: list[tuple[str, Mapping[str, Callable[[], Distributions]]]]) -> None:
+def model_shapes(sheet: Sheet, models: list[tuple[str, Mapping[str, Callable[[], Distributions]]]]) -> None:
     """A row for each title, with every catalog's median and 68% band."""
     grid = sheet.grid(len(models), 2, 1.4, sheet.catalog_key(sheet.styles, lines=True), gap=(0.9, 0.75), above=0.4)
     for pair, (title, loaders) in zip(grid, models, strict=True):

@@ -46,7 +46,7 @@ def blocks(digest: Digest) -> Iterator[Block]:
         yield Table(f"agreement_{number}_totals", f"Each survey's share of {label}", header, totals, note)
 
 
-def _draw(sheet: "Sheet", agreement: Agreement) -> None:
+def _draw(sheet: Sheet, agreement: Agreement) -> None:
     key = sheet.catalog_key(agreement.surveys, points=True)
     panels = sheet.panels(3, 3, 2.0, key, gap=(0.5, 0.45), left=0.6, below=0.6)
     looks = {name: sheet.styles[name].point for name in agreement.surveys}

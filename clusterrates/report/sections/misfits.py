@@ -37,5 +37,5 @@ def blocks(digest: Digest) -> Iterator[Block]:
             yield Figure(f"misfit_{number}", f"Where the model is off: {name}", caption, partial(_draw, check=check))
 
 
-def _draw(sheet: "Sheet", check: Check) -> None:
+def _draw(sheet: Sheet, check: Check) -> None:
     draw_check(sheet.panels(panel_count(check), 3, 1.7, gap=(0.75, 0.65), left=0.55, right=0.7), check)

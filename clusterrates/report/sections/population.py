@@ -49,7 +49,7 @@ def blocks(digest: Digest) -> Iterator[Block]:
         )
 
 
-def _draw(results: Results, model: str, sheet: "Sheet") -> None:
+def _draw(results: Results, model: str, sheet: Sheet) -> None:
     parts = parts_of(results.fit(model=model))
     panels = sheet.panels(sum(count for count, _ in parts.values()), 2, 2.1, gap=(0.6, 1.35), left=0.6, right=0.65)
     for count, draw in parts.values():

@@ -68,7 +68,7 @@ def job_states(jobs: Collection[JobId]) -> dict[JobId, JobState] | None:
             answer = subprocess.run(
                 ["squeue", *options], capture_output=True, errors="replace", env=environment, timeout=60
             )
-        except (OSError, subprocess.TimeoutExpired):
+        except OSError, subprocess.TimeoutExpired:
             return None
         if answer.returncode and "Invalid job id" not in answer.stderr:
             return None
