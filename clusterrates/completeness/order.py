@@ -7,6 +7,8 @@ completeness is times 1 − π (1 − ρ).
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from operator import mul
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,10 +18,12 @@ from scipy.special import expit
 from clusterrates.arrays import Array
 from clusterrates.errors import InputError
 
-# A planet that is found near the threshold has about this expected MES, whatever its measured one.
-_MES_AT_THRESHOLD = 9.0
-# π is a logistic in these terms of ln P and ln MES. Their coefficients have normal priors with these σ.
-_PRIOR_SIGMAS = np.array([5.0, 1.0, 1.0, 0.2])
+# A strong signal's measured MES over its expected one, in Kepler's injections. A signal that is found near the
+# threshold has about these two, whatever the other is.
+_MEASURED_SHARE = 0.885
+_LEAST_MEASURED, _LEAST_EXPECTED = 7.5, 8.5
+# π is a logistic in the terms of `_terms`. Their coefficients have normal priors with these σ.
+_PRIOR_SIGMAS = np.array([5.0, 1.0, 2.0, 1.0, 0.2])
 _NEWTON_STEPS = 25
 
 
@@ -31,13 +35,15 @@ class OrderLoss:
     later_share: float | None
 
     def applied(self, detections: xr.DataArray, candidates: pd.DataFrame) -> xr.DataArray:
-        """Detections, which have the coordinates `period` and `mes`, less those that are lost."""
-        period, mes = xr.broadcast(detections["period"], detections["mes"])
-        share = self.later_share
+        """Detections, which have the coordinates `period`, `radius` and `mes`, less those that are lost."""
+        period, radius, mes = (detections[name].variable for name in ("period", "radius", "mes"))
+        share: xr.Variable | float | None = self.later_share
         if share is None:
-            share = expit(_terms(period.to_numpy(), mes.to_numpy()) @ self._coefficients(candidates))
-        kept = 1 - share * (1 - self.later_efficiency(period.to_numpy(), mes.to_numpy()))
-        return detections.copy(data=(detections.variable * xr.Variable(mes.dims, kept.astype(detections.dtype))).data)
+            terms = _terms(period, radius, _MEASURED_SHARE * mes)
+            share = expit(sum(map(mul, terms, self._coefficients(candidates), strict=True)))
+        lost = 1 - xr.apply_ufunc(self.later_efficiency, period, mes)
+        kept = (detections.variable * (1 - share * lost)).astype(detections.dtype)
+        return detections.copy(data=kept.data)
 
     def _coefficients(self, candidates: pd.DataFrame) -> Array:
         """Those of π, by a logistic regression in which a later candidate also stands for the lost ones."""
@@ -46,10 +52,11 @@ class OrderLoss:
                 "detection_order needs each candidate's star_id, period and mes, to tell which were found later. Add "
                 "them, or give detection_order.later_share."
             )
-        period, mes, reliability = candidates[["period", "mes", "reliability"]].to_numpy(float).T
+        period, radius, mes, reliability = candidates[["period", "radius", "mes", "reliability"]].to_numpy(float).T
         is_later = mes < candidates.groupby("star_id")["mes"].transform("max").to_numpy()
-        found_as_often = np.where(is_later, self.later_efficiency(period, np.maximum(mes, _MES_AT_THRESHOLD)), 1)
-        weights, terms = reliability / found_as_often, _terms(period, mes)
+        expected = np.maximum(mes / _MEASURED_SHARE, _LEAST_EXPECTED)
+        found_as_often = np.where(is_later, self.later_efficiency(period, expected), 1)
+        weights, terms = reliability / found_as_often, np.transpose(_terms(period, radius, mes))
 
         coefficients = np.zeros(len(_PRIOR_SIGMAS))
         for _ in range(_NEWTON_STEPS):
@@ -60,7 +67,11 @@ class OrderLoss:
         return coefficients
 
 
-def _terms(period: Array, mes: Array) -> Array:
+def _terms(period: Any, radius: Any, mes: Any) -> list[Any]:
+    """What the logit of π is linear in, for a measured MES.
+
+    Which of a star's planets is the stronger goes by their sizes and periods. The MES says whether it would be found.
+    """
     log_period = np.log(period / 30)
-    log_mes = np.log(np.maximum(mes, _MES_AT_THRESHOLD) / 20)
-    return np.stack([np.ones_like(log_mes), log_mes, log_period, log_period**2], axis=-1)
+    log_mes = np.log(np.maximum(mes, _LEAST_MEASURED) / 20)
+    return [1 + 0 * log_mes, log_mes, np.log(radius / 2), log_period, log_period**2]

@@ -81,8 +81,8 @@ def check_fit(
         stellar[column], own = _along_a_column(observed, column, by_group, rng)
         statistics[column] = [_deviance(own)]
 
-    p_values = {test: _p_values(-np.min([_p_values(one) for one in own], axis=0)) for test, own in statistics.items()}
-    overall = _p_values(-np.min(list(p_values.values()), axis=0))
+    p_values = {test: _of_the_least([_p_values(one) for one in own]) for test, own in statistics.items()}
+    overall = _of_the_least(list(p_values.values()))
     return Check(
         p_value=float(overall[0]),
         p_values={test: float(own[0]) for test, own in p_values.items()},
@@ -217,6 +217,11 @@ def _worst_box(deviances: Array, bins: int) -> list[list[int]]:
     runs = _ranges()[list(np.unravel_index(deviances.argmax(), deviances.shape))]
     scale = bins // _PLANE_BINS[-1]
     return [[scale * int(run.argmax()), scale * int(run.argmax() + run.sum())] for run in runs]
+
+
+def _of_the_least(p_values: list[Array]) -> Array:
+    """The p-value of each replica's least p-value."""
+    return _p_values(-np.array(p_values, float).min(axis=0))
 
 
 def _p_values(statistic: Array) -> Array:

@@ -110,7 +110,7 @@ def influences(survey: Survey, setup: FitSetup, posterior: xr.Dataset) -> pd.Dat
     model = setup.model.for_resamples(None)
     vectors = vectors_of(posterior, _INFLUENCE_DRAWS)
     terms = np.log(model.at_planets(observed.planets, observed.nodes, observed.blurs)(vectors) + 1e-300)
-    terms = terms.reshape(np.prod(vectors.shape[:2]), -1)
+    terms = terms.reshape(vectors.shape[0] * vectors.shape[1], -1)
     listed = ["event_id", "name", "period", "instellation", "radius", "mes", "star_teff", "reliability"]
     table = observed.candidates.reindex(columns=listed).rename(columns={"mes": "MES", "star_teff": "teff"})
     assert setup.zone

@@ -74,7 +74,7 @@ def draw_distribution(axes: Axes, fit: Fit, axis: str) -> None:
     counts, edges = np.histogram(found, np.geomspace(*fit.domain[axis], bins + 1))
     raw = axes.twinx()
     raw.stairs(counts, edges, color="0.45", linewidth=0.8)
-    raw.set_ylim(0, 1.25 * max(1, counts.max()))
+    raw.set_ylim(0, 1.25 * max(1, int(counts.max())))
     raw.set_ylabel("Candidates found", color="0.45")
     raw.spines["right"].set_visible(True)
 
