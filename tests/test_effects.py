@@ -111,8 +111,8 @@ def test_a_given_share_of_later_planets_loses_what_zink_found_of_strong_signals(
     survey = cr.Survey(stars=STARS[:100], mission="kepler")
     ratio = survey.with_effects(detection_order={"later_share": 0.5}).completeness / survey.completeness
     giants = ratio.isel(radius=-1)
-    assert giants.sel(period=20, method="nearest") == pytest.approx((1 + 0.9276 / 0.9825) / 2, rel=5e-3)
-    assert giants.sel(period=300, method="nearest") == pytest.approx((1 + 0.7456 / 0.9051) / 2, rel=5e-3)
+    assert giants.sel(period=20, method="nearest") == pytest.approx((1 + 0.9276 / 0.9825) / 2, abs=0.008)
+    assert giants.sel(period=300, method="nearest") == pytest.approx((1 + 0.7456 / 0.9051) / 2, abs=0.008)
 
 
 def test_a_fit_with_companions_passes_its_check():

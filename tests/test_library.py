@@ -115,7 +115,7 @@ def test_a_batch_runs_fits_come_back_whole_and_are_those_of_the_library(full_run
         assert stored.survey.summed_completeness().sum() == pytest.approx(
             float(fresh.survey.summed_completeness().sum()), 1e-4
         )
-        assert len(stored.plot().axes) == 5
+        assert len(stored.plot().axes) == 5 + len(stored.model.stellar_columns)
 
 
 def test_summaries_are_useful_and_keep_text_as_text(fit, simulated):
