@@ -149,8 +149,9 @@ def _sources(quantity: str, fits: Fits, setup: FitSetup) -> list[tuple[str, floa
     _, of_vetting = within_and_between(logs(fits.vetting_varied))
     radii = ("radii", np.nan, np.nan, "not allowed for")
     if exact := fits.without.get("radii"):
-        added = max(0, logs(fits.weighted).var() - logs(exact).var())
-        radii, within = ("radii", shift(fits.weighted, exact), added, "exact values"), within - added
+        blurred = fits.without.get("transit_fits", fits.weighted)
+        added = max(0, logs(blurred).var() - logs(exact).var())
+        radii, within = ("radii", shift(blurred, exact), added, "exact values"), within - added
     fitting = {name: own for name, own in fits.models.items() if Check.from_json(own.attrs[CHECK]).passed}
     return [
         ("counting", np.nan, within, ""),
@@ -159,7 +160,7 @@ def _sources(quantity: str, fits: Fits, setup: FitSetup) -> list[tuple[str, floa
         choice("catalog", fits.answer, fits.catalogs),
         radii,
         _of_the_scale(quantity, fits.weighted, setup),
-        *(assumed(source) for source in ("eccentricity", "companions", "detection_order")),
+        *(assumed(source) for source in ("transit_fits", "eccentricity", "companions", "detection_order")),
         choice("model", fits.weighted, fitting),
         choice("extrapolation", fits.answer, fits.extrapolations),
     ]

@@ -39,6 +39,9 @@ def budget_steps(surveys: SurveySteps, question: Question, quoted: Mapping[str, 
     if question.settings.poisson.errors:
         # It counts the same candidates: those in the margin too.
         without["radii"] = fit(question, budget.precise(replace(setup, errors={"radius": "exact"})), "without", "radii")
+    if setup.errors.get("radius") == "transit_fits":
+        unbiased = replace(setup, errors={**setup.errors, "radius": "by_source"})
+        without["transit_fits"] = fit(question, budget.precise(unbiased), "without", "transit_fits")
     models = {}
     for name, entry in zone.other_models.items():
         other = replace(question, model=zone_model(entry, zone, f"habitable_zone.other_models.{name}"))

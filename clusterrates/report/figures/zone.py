@@ -21,11 +21,12 @@ def budget(sheet: Sheet, sources: pd.DataFrame, name: str) -> None:
 
     places = np.arange(len(sources))
     of_shift, of_sigma = sheet.panels(2, 2, 0.24 * len(sources), gap=(0, 0.3), left=2.0)
-    shifts = of_shift.barh(places, sources["shift"].fillna(0), color="#1b6ca8")
+    shifts = of_shift.barh(places, np.log2(1 + sources["shift"].fillna(0)), color="#1b6ca8")
     labels = [f"{shift:+.0%}".replace("-", "−") if np.isfinite(shift) else "" for shift in sources["shift"]]
     of_shift.bar_label(shifts, labels, padding=3, size=8)
     of_shift.axvline(0, color="black", linewidth=0.6)
-    of_shift.xaxis.set_major_formatter(ticker.PercentFormatter(1, decimals=0))
+    of_shift.xaxis.set_major_locator(ticker.MaxNLocator(5, integer=True, min_n_ticks=1))
+    of_shift.xaxis.set_major_formatter(lambda doublings, _: f"×{2**doublings:.3g}")
     of_shift.set_xmargin(0.3)
     of_shift.use_sticky_edges = False
 
@@ -38,7 +39,7 @@ def budget(sheet: Sheet, sources: pd.DataFrame, name: str) -> None:
         axes.set_yticks(places, sources["label"])
         axes.set_ylim(len(sources) - 0.5, -0.5)
     of_sigma.tick_params(labelleft=False)
-    sheet.label(of_shift.xaxis, "Shift of η⊕")
+    sheet.label(of_shift.xaxis, "Shift of η⊕, as a factor")
     sheet.label(of_sigma.xaxis, "σ of ln η⊕, and share of the variance")
     sheet.title(of_shift, name)
 

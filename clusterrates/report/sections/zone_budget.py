@@ -22,6 +22,7 @@ _SOURCES = {
     "catalog": "The catalog",
     "radii": "Radii and instellations",
     "stellar_scale": "The stars' common scale",
+    "transit_fits": "The bias of transit fits",
     "eccentricity": "Eccentricity",
     "companions": "Unresolved companions",
     "detection_order": "Detection order",
@@ -33,7 +34,8 @@ _WEIGHTIEST = 8
 _HOW_TO_READ = (
     "For a correction, the shift is how far making it moves the median. For the catalog, the model and completeness at "
     "long periods it is how far the furthest alternative lies, and σ is the alternatives' scatter; a model that fails "
-    "its check is left out. Eccentricity, companions and detection order are taken as uncertain by half their shifts."
+    "its check is left out. The bias of transit fits, eccentricity, companions and detection order are taken as "
+    "uncertain by half their shifts."
 )
 
 
