@@ -226,4 +226,4 @@ def _of_the_least(p_values: list[Array]) -> Array:
 
 def _p_values(statistic: Array) -> Array:
     """For each value, the share of all that are at least as great."""
-    return 1 - np.searchsorted(np.sort(statistic), statistic, side="left") / len(statistic)
+    return (len(statistic) - np.searchsorted(np.sort(statistic), statistic, side="left")) / len(statistic)

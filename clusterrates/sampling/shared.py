@@ -78,12 +78,17 @@ class _Pool:
         """The same for the one posterior that is served worst."""
         return float(np.nan_to_num(1 / np.einsum("pn,pn->p", self.weights, self.weights).max()))
 
-    def rough_draws(self) -> Array:
-        """Points (n, dimensions) that are distributed nearly as the mixture of the posteriors, with few repeats."""
+    def rough_draws(self, earlier: Array) -> Array:
+        """Points (n, dimensions) that are distributed nearly as the mixture of the posteriors, with few repeats.
+
+        If too few points have weight to show a shape, the `earlier` ones are kept.
+        """
         weights = self.weights.mean(axis=0)
         level = np.minimum(weights, np.quantile(weights[weights > 0], 1 - _HEAVIEST))
         count = min(1.5 * level.sum() ** 2 / (level @ level), _MOST_ROUGH_DRAWS)
         draws = self.points[_chosen(level, ceil(count), self.rng)]
+        if len(np.unique(draws[:, 0])) <= draws.shape[1] + 1:
+            return earlier
         # A heavy point stands for a region that the proposals have missed, so its excess is scattered about it.
         heavy = self.points[_chosen(weights - level + 1e-300, int(count * min(0.5, 1 / level.sum() - 1)), self.rng)]
         first, second = self.rng.choice(draws, (2, len(heavy)))
@@ -116,7 +121,7 @@ def improved_draws(
         pool.grow(Proposal(draws, rng), count)
         if pool.effective == 0:
             break
-        draws = pool.rough_draws()
+        draws = pool.rough_draws(draws)
         if pool.effective > min(_GOOD_EFFICIENCY * len(pool.points), effective_samples / 2):
             break
     return draws, pool.effective / len(pool.points)
@@ -144,7 +149,7 @@ def sample_shared(
                 return draws
         if len(pool.points) > min(1, 5 * reached) * most_points:
             return None
-        rough = pool.rough_draws()
+        rough = pool.rough_draws(rough)
         more = len(pool.points) * min(1.1 / reached - 1, 1)
 
 
