@@ -25,11 +25,20 @@ LADDER: dict[str, dict[str, Any]] = {
     "F counts only false alarms and candidates": {"method": {"observed_rate_events": "false_alarms_and_candidates"}},
     "Candidates with no FPP are kept": {"method": {"missing_fpp": "similar"}},
     "V, E and F are drawn in each resample": {"method": {"vetting_uncertainty": True}},
-    "The rest of the default preset, with logistics at corners": {
-        "method": {"preset": "default", "surfaces": "logistic", "fit_positions": "corners"}
+    "Banned events are left out": {"method": {"drop_banned": True}},
+    "No events are called artifacts by hand": {"method": {"artifacts": []}},
+    "F is capped at E, and not held under it by a prior": {"method": {"constraint": "cap"}},
+    # All else that the presets differ in is stated by now, or bears only on score cuts.
+    "A prior's limit may move, such as γ's": {
+        "method": {
+            "preset": "default",
+            "surfaces": "logistic",
+            "fit_positions": "corners",
+            "effectiveness_form": "paper",
+        }
     },
     "Logistics at the events themselves": {"method": {"fit_positions": "events"}},
-    "Smooth V, E and F: **the defaults**": {"method": {"surfaces": "smooth"}},
+    "Smooth V, E and F: **the defaults**": {"method": {"surfaces": "smooth", "effectiveness_form": "auto"}},
     "Errors by their source": {"poisson": {"radius_uncertainty": True, "radius_errors": "by_source"}},
     "The bias of transit fits": {"poisson": {"radius_errors": "transit_fits"}},
     "Eccentric orbits": {"orbits": {"eccentricity": {"beta": [0.867, 3.03]}}},

@@ -6,8 +6,10 @@ import pytest
 import xarray as xr
 from archive_layouts import HOURS
 from astropy.io import fits
+from scipy import stats
 from scipy.interpolate import interp1d
 
+from clusterrates.config.effects import Eccentricity
 from clusterrates.config.settings import Config
 from clusterrates.kepler.mission import dr25
 from clusterrates.kepler.noise_cache import prepare_noise
@@ -92,3 +94,19 @@ def test_the_reference_test_vector(kepler, source):
 def test_xarray_opens_a_block(source):
     block = xr.open_zarr(source.store.path, group=source.blocks[0][0], consolidated=False, chunks=None)
     assert block["code"].shape == (1, 2, 14, len(PERIODS))
+
+
+def test_eccentric_orbits_take_their_noise_from_the_files(kepler, source):
+    mission, grid = dr25(kepler / "archive"), (np.geomspace(20, 400, 6), np.geomspace(0.6, 2.5, 10))
+    mean = 0
+    for e in stats.rayleigh.ppf((np.arange(10) + 0.5) / 10, scale=0.2):
+        for nearer in 1 + e * np.sin(np.pi * ((np.arange(6) + 0.5) / 6 - 0.5)):
+            longer = np.sqrt(1 - e**2) / nearer
+
+            def noise(star, period, duration, longer=longer):
+                eccentric = np.clip(longer * transit.central_duration(star, period), 1.5, 14.99)
+                return source(star, period, eccentric)[0], source(star, period, duration)[1]
+
+            mean += nearer / (1 - e**2) / 60 * sum_stars(STAR, *grid, mission, noise)[0].sum(axis=-1)
+    ours = sum_stars(STAR, *grid, mission, source, eccentricity=Eccentricity(rayleigh=0.2))[0].sum(axis=-1)
+    assert (np.abs(ours - mean) / mean.max(axis=1, keepdims=True)).max() < 0.02

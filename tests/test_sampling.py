@@ -148,3 +148,16 @@ def test_the_time_of_short_chains_is_not_hidden_by_their_own_means():
     for step in range(1, 40):
         draws[:, step] = 0.6 * draws[:, step - 1] + 0.8 * draws[:, step]
     assert time_in_short_chains(draws + 0.3 * rng.standard_normal((400, 1, 1))) == pytest.approx(4, rel=0.15)
+
+
+def test_a_false_peak_of_an_approximate_density_is_seen_through():
+    rng = np.random.default_rng(1)
+    exact = shifted_bananas(np.zeros((1, 2)))
+
+    def approximate(points):
+        return exact(points) + 60 * (points[..., 1] < -2.5)
+
+    rough = rough_draws(exact, rng)
+    assert matches_the_banana(sample_shared(approximate, rough, 8000, 6000, rng, exact)[0, :2000], centres=0)
+    unaided = sample_shared(approximate, rough, 8000, 6000, rng)
+    assert unaided is None or not matches_the_banana(unaided[0, :2000], centres=0)

@@ -1,5 +1,7 @@
 """The Poisson likelihood of a population (Youdin 2011; Burke et al. 2015), and its peak."""
 
+import numpy as np
+
 from clusterrates.arrays import Array
 from clusterrates.inference.observations import Observations
 from clusterrates.populations.base import Population
@@ -17,7 +19,13 @@ def log_likelihood(model: Population, observed: Observations, weights: Array) ->
         log_density_sum = model.blurred_log_sum(observed.planets, weights, observed.nodes, observed.blurs)
     else:
         log_density_sum = model.log_density_sum(observed.planets, weights)
-    return lambda vectors: log_density_sum(vectors) - expected_count(vectors)
+
+    def total(vectors: Array) -> Array:
+        expected = expected_count(vectors)
+        # Far from the posterior, a model that is interpolated between a few nodes can give a negative count.
+        return np.where(expected < 0, -np.inf, log_density_sum(vectors) - expected)
+
+    return total
 
 
 def log_posterior(model: Population, observed: Observations, weights: Array) -> LogLikelihood:

@@ -62,7 +62,9 @@ class PoissonEngine(ResamplingEngine):
         density = _log_posterior(weighted, setup)
         peak = prior.to_logit(prior.start)
         gaussian = peak + rng.standard_normal((_GAUSSIAN_DRAWS, len(peak))) @ gaussian_axes(density, peak)
-        rough, efficiency = improved_draws(density, gaussian, _ROUGH_ROUNDS, wanted_samples(setup), rng)
+        rough, efficiency = improved_draws(
+            density, gaussian, _ROUGH_ROUNDS, wanted_samples(setup), rng, _on_all_nodes(weighted)
+        )
         # If the rough draws are good, a short chain is enough to stray into any tail that they miss.
         is_good = efficiency > _GOOD_START
         chains = sample_ensembles(
@@ -94,7 +96,9 @@ class PoissonEngine(ResamplingEngine):
             return _Tuning(draws, False, explored.attrs)
         resamples = _distinct(self.drawn(survey, setup, 0, rng), setup)
         density = _log_posterior(resamples, setup)
-        draws, efficiency = improved_draws(density, draws, _TUNING_ROUNDS, wanted_samples(setup), rng)
+        draws, efficiency = improved_draws(
+            density, draws, _TUNING_ROUNDS, wanted_samples(setup), rng, _on_all_nodes(resamples)
+        )
         return _Tuning(draws, efficiency > 0, explored.attrs)
 
     def sample(self, survey: Survey, setup: FitSetup, batch: int, rng: np.random.Generator) -> xr.Dataset:
@@ -114,7 +118,9 @@ class PoissonEngine(ResamplingEngine):
         prior = Prior(setup.model.parameters)
         if setup.tuning and setup.tuning.is_shared:
             wanted = _MARGIN * wanted_each * chains
-            shared = sample_shared(density, setup.tuning.draws, count * chains_each, wanted, rng)
+            shared = sample_shared(
+                density, setup.tuning.draws, count * chains_each, wanted, rng, _on_all_nodes(resamples)
+            )
             if shared is not None:
                 draws = prior.from_logit(shared.reshape(chains, count, -1))
                 return batch_of(draws, count).assign_attrs(setup.tuning.chain, is_shared=1)
@@ -149,6 +155,11 @@ class PoissonEngine(ResamplingEngine):
 
 def _log_posterior(resamples: Resamples, setup: FitSetup) -> LogLikelihood:
     return log_posterior(resamples.model, coarsened(resamples.observed, setup.node_counts), resamples.weights)
+
+
+def _on_all_nodes(resamples: Resamples) -> LogLikelihood:
+    """The slower density, which is seldom called, and so is set up only then."""
+    return lambda logits: log_posterior(*resamples)(logits)
 
 
 def _distinct(resamples: Resamples, setup: FitSetup) -> Resamples:

@@ -28,17 +28,23 @@ _GOOD_EFFICIENCY = 0.55
 _LEAST_EFFICIENCY = 0.015
 # Each posterior's own effective points. With fewer, its weights would be too rough to normalise.
 _FEWEST_EFFECTIVE_EACH = 100
+# In ln L. An approximation that serves is never this far off.
+_FALSELY_HIGH = 3
 
 
 class _Pool:
     """Points from one proposal after another, with a weight under each of the posteriors.
 
     Every point is weighted as a draw of all the proposals together. One that an early proposal reached only by luck
-    then loses its great weight once a later one covers its place.
+    then loses its great weight once a later one covers its place. If `log_posterior` is an approximation, it may be far
+    too high somewhere in the tails. Points that outweigh the rest are then computed again with the `exact` one.
     """
 
-    def __init__(self, log_posterior: LogLikelihood, dimensions: int, rng: np.random.Generator) -> None:
+    def __init__(
+        self, log_posterior: LogLikelihood, exact: LogLikelihood | None, dimensions: int, rng: np.random.Generator
+    ) -> None:
         self.log_posterior = log_posterior
+        self.exact = exact
         self.rng = rng
         self.points = np.empty((0, dimensions))
         self._log_posteriors: list[Array] = []
@@ -51,13 +57,27 @@ class _Pool:
         added = proposal.draw(count, self.rng)
         for some in np.array_split(added, ceil(count / _POINTS_AT_ONCE)):
             self._log_posteriors.append(self.log_posterior(some[None]))
-            advance(doing=f"about {len(self._log_posteriors) * _POINTS_AT_ONCE:,} draws")
+            advance(doing=f"drawing {len(self.points) + count:,} points")
         self._proposals.append((proposal, np.log(count)))
         of_earlier = np.logaddexp(self._log_density, np.log(count) + proposal.log_density(self.points))
         of_added = np.logaddexp.reduce([own.log_density(added) + share for own, share in self._proposals])
         self._log_density = np.concatenate([of_earlier, of_added])
         self.points = np.vstack([self.points, added])
+        self._weigh()
+        while self.exact and self.truncated > _MOST_TRUNCATED and self._corrected_heaviest(self.exact):
+            self._weigh()
 
+    def _corrected_heaviest(self, exact: LogLikelihood) -> bool:
+        """Give the heaviest points their exact values, where those are far lower. Returns whether any was."""
+        heaviest = np.unique(self.weights.argmax(axis=1))
+        values = np.hstack(self._log_posteriors)
+        exactly = exact(self.points[heaviest][None])
+        is_false = (values[:, heaviest] > exactly + _FALSELY_HIGH).any(axis=0)
+        values[:, heaviest[is_false]] = exactly[:, is_false]
+        self._log_posteriors = [values]
+        return bool(is_false.any())
+
+    def _weigh(self) -> None:
         weights = np.hstack(self._log_posteriors) - self._log_density
         with np.errstate(invalid="ignore"):
             weights -= weights.max(axis=1, keepdims=True)
@@ -108,14 +128,19 @@ class _Pool:
 
 
 def improved_draws(
-    log_posterior: LogLikelihood, draws: Array, rounds: int, effective_samples: float, rng: np.random.Generator
+    log_posterior: LogLikelihood,
+    draws: Array,
+    rounds: int,
+    effective_samples: float,
+    rng: np.random.Generator,
+    exact: LogLikelihood | None = None,
 ) -> tuple[Array, float]:
     """Rough draws (n, dimensions) of the mixture of the posteriors, from rougher ones, and their pool's efficiency.
 
     `log_posterior` takes points (1, n, dimensions), and gives (posteriors, n). The rounds end early once a pool that
     is worth `effective_samples` would cost little more than they do.
     """
-    pool = _Pool(log_posterior, draws.shape[1], rng)
+    pool = _Pool(log_posterior, exact, draws.shape[1], rng)
     count = max(_FEWEST_TUNING_POINTS, _TUNING_POINTS_A_DIMENSION * draws.shape[1])
     for _ in range(rounds):
         pool.grow(Proposal(draws, rng), count)
@@ -128,13 +153,18 @@ def improved_draws(
 
 
 def sample_shared(
-    log_posterior: LogLikelihood, rough: Array, each: int, effective_samples: float, rng: np.random.Generator
+    log_posterior: LogLikelihood,
+    rough: Array,
+    each: int,
+    effective_samples: float,
+    rng: np.random.Generator,
+    exact: LogLikelihood | None = None,
 ) -> Array | None:
     """Draws (posteriors, each, dimensions) that together are worth `effective_samples`. None if that costs too much.
 
-    `rough` draws (n, dimensions) show where they lie.
+    `rough` draws (n, dimensions) show where they lie. `exact` is the slower density that `log_posterior` stands for.
     """
-    pool = _Pool(log_posterior, rough.shape[1], rng)
+    pool = _Pool(log_posterior, exact, rough.shape[1], rng)
     most_points = max(effective_samples, 20 * _FEWEST_EFFECTIVE_EACH) / _LEAST_EFFICIENCY
     more = max(1.6 * effective_samples, _TUNING_POINTS_A_DIMENSION * rough.shape[1])
     while True:
