@@ -61,10 +61,10 @@ def star_kernel_flops(searched: Searched, period: Array, radius: Array) -> float
     with patch.object(star_sum, "star_kernel") as recorded:
         star_sum.sum_stars(searched.stars.table[:BLOCK_STARS], period, radius, mission)
     arguments = recorded.return_value.call_args.args
-    mes = arguments[1][:, None] * arguments[2][..., None]
+    mes = arguments[1][:, None] * arguments[2]
     reached = np.minimum((mes - mes_grid.first) // mes_grid.step + 3, len(mes_grid.nodes))
     operations = 4 * np.where(mes > mes_grid.first, reached, 0).sum(dtype=float)
-    return operations / cpu_seconds(star_sum.star_kernel(mes_grid), *arguments)
+    return operations / cpu_seconds(star_sum.star_kernel(mes_grid, orbits=1), *arguments)
 
 
 def main() -> None:
@@ -88,7 +88,11 @@ def main() -> None:
     row("Completeness, 16 cases", peers[-1], ours, f"{each:.3f} s a star and case, 10 timed")
 
     start = time.process_time()
-    fits = [clusterrates.fit(case, reliability=corrected).posterior for case in cases for corrected in (False, True)]
+    fits = [
+        clusterrates.fit(case, reliability=corrected, quiet=True).posterior
+        for case in cases
+        for corrected in (False, True)
+    ]
     ours = time.process_time() - start
     least = min(values.attrs["effective_samples"] for fit in fits for values in fit.values())
     each = float(np.mean([cpu_seconds(plain_emcee_fit, observe(case, setup), rng) for case in cases[::4]]))

@@ -49,3 +49,11 @@ def test_surveys_of_the_same_stars_under_other_ids_are_not_joined(shared):
     surveys = [cr.load_survey(CONFIGS / f"{name}.toml", shared / "surveys") for name in ("epos_dr25", "petigura2013")]
     with pytest.raises(cr.ClusterratesError, match="seem to list the same planets"):
         cr.fit(surveys, domain={"period": (50, 400), "radius": (1, 2.5)})
+
+
+def test_errors_that_a_config_names_and_leaves_off_stay_off_in_the_library(shared):
+    config = {"extends": str(CONFIGS / "petigura2013.toml"), "poisson": {"radius_uncertainty": False}}
+    survey = cr.load_survey(config, shared / "surveys")
+    options = {"domain": {"radius": (1, 4)}, "quick_look": True}
+    assert cr.fit(survey, **options).survey.nodes["radius"][0] == 1
+    assert cr.fit(survey, poisson={"radius_errors": "stellar"}, **options).survey.nodes["radius"][0] < 1

@@ -154,6 +154,10 @@ def _settings(survey: Survey, changes: Mapping[str, Mapping[str, Any]], domain: 
         if section not in ("poisson", "abc", "rates", "zone") or not isinstance(keys, Mapping):
             raise InputError(f"fit takes a mapping for each of poisson, abc, rates and zone; got {section}={keys!r}")
         values[section] = values.get(section, {}) | dict(keys)
+    if "radius_errors" not in changes.get("poisson", {}):
+        # Naming the errors here turns them on. That the survey's config names them does not, if it left them off.
+        as_configured = {"radius_uncertainty": survey.settings.poisson.radius_uncertainty}
+        values["poisson"] = as_configured | values.get("poisson", {})
     settings = validated(TypeAdapter(FitSettings), values, "fit")
     try:
         settings.check_axes(domain)
