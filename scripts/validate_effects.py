@@ -21,6 +21,7 @@ TURNED_OFF: dict[str, dict[str, Any]] = {
     "eccentricity": {"orbits": {"eccentricity": False}},
     "companions": {"companions": False},
     "detection_order": {"detection_order": False},
+    "transit_fits": {"poisson": {"radius_errors": "by_source"}},
     "radius_errors": {"poisson": {"radius_uncertainty": False}},
 }
 
@@ -28,7 +29,7 @@ TURNED_OFF: dict[str, dict[str, Any]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--surveys", type=int, default=24)
+    parser.add_argument("--surveys", type=int, default=18)
     parser.add_argument("--only", nargs="+", choices=QUANTITIES, default=list(QUANTITIES))
     parser.add_argument("--workers", type=int)
     options = parser.parse_args()

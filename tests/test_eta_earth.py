@@ -45,8 +45,8 @@ def test_the_zones_model_and_priors_are_the_configs_and_hold_the_truth(run):
 
 
 def test_the_budget_has_every_source_with_the_sign_that_it_must(budget):
-    assert len(budget) == 13 and budget["share"].drop("total").sum() == pytest.approx(1)
-    assert (budget.loc[["reliability", "companions", "extrapolation"], "shift"] < -0.02).all()
+    assert len(budget) == 14 and budget["share"].drop("total").sum() == pytest.approx(1)
+    assert (budget.loc[["reliability", "companions", "prior", "extrapolation"], "shift"] < -0.02).all()
     assert -0.15 < budget.loc["eccentricity", "shift"] < 0.01
     assert (budget.loc[["detection_order", "transit_fits"], "shift"] > 0.02).all()
     assert budget.loc["catalog", "against"] == "no alternative"

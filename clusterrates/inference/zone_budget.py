@@ -162,8 +162,18 @@ def _sources(quantity: str, fits: Fits, setup: FitSetup) -> list[tuple[str, floa
         _of_the_scale(quantity, fits.weighted, setup),
         *(assumed(source) for source in ("transit_fits", "eccentricity", "companions", "detection_order")),
         choice("model", fits.weighted, fitting),
+        _of_the_prior(quantity, fits.answer),
         choice("extrapolation", fits.answer, fits.extrapolations),
     ]
+
+
+def _of_the_prior(quantity: str, posterior: xr.Dataset) -> tuple[str, float, float, str]:
+    """A flat prior on F0 favours shapes that put many planets where none can be seen. One flat in ln F0 does not."""
+    if "F0" not in posterior.attrs["parameters"]:
+        return "prior", np.nan, np.nan, "no alternative"
+    draws, weights = posterior[quantity].to_numpy().ravel(), 1 / posterior["F0"].to_numpy().ravel()
+    change = np.log(np.quantile(draws, 0.5, weights=weights, method="inverted_cdf") / np.median(draws))
+    return "prior", float(np.expm1(change)), float(np.var([0, change], ddof=1)), "flat in ln F0"
 
 
 def _of_the_scale(quantity: str, posterior: xr.Dataset, setup: FitSetup) -> tuple[str, float, float, str]:

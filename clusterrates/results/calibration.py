@@ -44,12 +44,13 @@ def _bias_and_coverage(fits: pd.DataFrame, labels: list[str]) -> pd.DataFrame:
     sigma = (fits["plus"] + fits["minus"]) / 2
     scored = fits.assign(
         bias=(fits["median"] - fits["truth"]) / sigma,
+        above_truth=fits["median"] > fits["truth"],
         coverage_68=fits["truth"].between(fits["lower_68"], fits["upper_68"]),
         coverage_95=fits["truth"].between(fits["lower_95"], fits["upper_95"]),
     )
     summary = scored.groupby(labels, sort=False).agg(
         surveys=("bias", "size"),
-        **{measure: (measure, "mean") for measure in ("bias", "coverage_68", "coverage_95")},
+        **{measure: (measure, "mean") for measure in ("bias", "coverage_68", "coverage_95", "above_truth")},
         **{mark: (mark, "any") for mark in MARKS},
     )
     return summary.reset_index()

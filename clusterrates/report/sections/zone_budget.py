@@ -27,14 +27,16 @@ _SOURCES = {
     "companions": "Unresolved companions",
     "detection_order": "Detection order",
     "model": "The model",
+    "prior": "The prior",
     "extrapolation": "Completeness at long periods",
     "total": "Total",
 }
 _WEIGHTIEST = 8
 _HOW_TO_READ = (
-    "For a correction, the shift is how far making it moves the median. For the catalog, the model and completeness at "
-    "long periods it is how far the furthest alternative lies, and σ is the alternatives' scatter; a model that fails "
-    "its check is left out. The bias of transit fits, eccentricity, companions and detection order are taken as "
+    "For a correction, the shift is how far making it moves the median. For the catalog, the model, the prior and "
+    "completeness at long periods it is how far the furthest alternative lies, and σ is the alternatives' scatter; a "
+    "model that fails its check is left out. "
+    "The bias of transit fits, eccentricity, companions and detection order are taken as "
     "uncertain by half their shifts."
 )
 
