@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from clusterrates.inference.fitting import fit
     from clusterrates.loading.surveys import load_survey
     from clusterrates.populations.base import Population
+    from clusterrates.populations.systems import Systems
     from clusterrates.results.results import Results
     from clusterrates.sampling.parameters import Parameter
     from clusterrates.survey.survey import Survey
@@ -28,6 +29,7 @@ __all__ = [
     "Population",
     "Results",
     "Survey",
+    "Systems",
     "calibrate",
     "compare",
     "export",
@@ -48,6 +50,7 @@ _MODULES = {
     "Population": "populations.base",
     "Results": "results.results",
     "Survey": "survey.survey",
+    "Systems": "populations.systems",
     "calibrate": "workflow.calibration",
     "compare": "inference.comparison",
     "export": "exports.formats",

@@ -23,6 +23,7 @@ class Grid:
     """Candidates count if they are measured in `window`, and completeness is tabulated at `nodes`.
 
     Stars are kept in groups that are alike in `stellar_columns`, for a model whose rate depends on those.
+    If it `keeps_stars`, a transit search also tabulates each star's own detection.
     A batch run stores the sum over stars under `name`.
     """
 
@@ -30,6 +31,7 @@ class Grid:
     window: Region
     nodes: Points
     stellar_columns: tuple[str, ...] = ()
+    keeps_stars: bool = False
 
 
 def domain_grid(domain: Region, settings: Domain, stellar_columns: tuple[str, ...] = ()) -> Grid:

@@ -92,6 +92,13 @@ class CompletenessSource(ABC):
         """Raise InputError if a fit over this window would rest on completeness that was not measured."""
         self.check_axes(window)
 
+    def check_keeps_stars(self, stars: pd.DataFrame | None) -> None:
+        """Raise InputError unless it can serve a grid that `keeps_stars`."""
+        raise InputError(
+            f"{self.name} does not say which of a star's planets transit together, so systems cannot be fitted. Give "
+            "the stars of a transit search, with their mission."
+        )
+
     def check_axes(self, wanted: Region | Points) -> None:
         """Raise InputError if completeness is not known on one of these axes."""
         if not wanted.keys() <= self.coverage.keys():

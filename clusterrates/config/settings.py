@@ -189,11 +189,12 @@ class Poisson(AxisSection):
 
 
 class ABC(Section):
-    """ABC runs at these score cuts, and not at all if there are none."""
+    """ABC runs at these score cuts. Systems are fitted by it at every cut, for so many `generations`."""
 
     score_cuts: tuple[ScoreCut, ...] = ()
     particles: Annotated[Count, Field(ge=100, le=20_000)] = 500
     min_acceptance: Annotated[Number, Field(ge=1e-4, le=0.1)] = 0.005
+    generations: Annotated[Count, Field(ge=3, le=50)] = 10
 
 
 Cut = dict[str, Interval | tuple[str, ...]]

@@ -28,6 +28,8 @@ def compare(*fits: Fit | Mapping[str, Fit], **named: Fit) -> pd.DataFrame:
     by_name |= named
     if len(by_name) < 2 or not all(isinstance(fit, Fit) for fit in by_name.values()):
         raise InputError("compare takes two or more clusterrates.Fit objects, as in compare(fit, other_fit).")
+    if any(fit.model.systems for fit in by_name.values()):
+        raise InputError("Systems have no likelihood, and cannot be ranked by one. Compare their check().")
     p_values = {name: fit.check().p_value for name, fit in by_name.items()}
     return ranking({name: fit.posterior.attrs[TERMS] for name, fit in by_name.items()}).assign(
         p_value=pd.Series(p_values)

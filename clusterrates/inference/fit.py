@@ -18,6 +18,7 @@ from clusterrates.inference.check import CHECK, Check
 from clusterrates.inference.forecast import Forecast, make_forecast
 from clusterrates.inference.posterior import LEAST_WEIGHT, marks, rests_on_prior, vectors_of
 from clusterrates.inference.summaries import LEVELS, REFERENCE_STAR, summarize
+from clusterrates.inference.systems.architectures import SYSTEMS, Architectures
 from clusterrates.populations.base import RATE_UNIT, Population, Quantity
 from clusterrates.populations.quadrature import gauss_legendre
 from clusterrates.survey.survey import Survey
@@ -136,8 +137,17 @@ class Fit(Summarized):
             raise InputError("Agreement is between the surveys of a joint fit, and this fit has only one at hand.")
         return Agreement(agreement_table(self.survey, self.domain, self.reliability, np.random.default_rng(seed)))
 
-    def check(self) -> Check:
+    @property
+    def architectures(self) -> Architectures:
+        """Of a fit of systems: the observed and predicted multiplicities and ratios, and a few drawn systems."""
+        if SYSTEMS not in self.posterior.attrs:
+            raise InputError('This fit takes planets one by one. Fit the model "systems", by the method "abc".')
+        return Architectures.from_json(self.posterior.attrs[SYSTEMS])
+
+    def check(self) -> Check | Architectures:
         """Whether the model could have given these candidates, by posterior predictive tests; and where it is off."""
+        if SYSTEMS in self.posterior.attrs:
+            return self.architectures
         if CHECK not in self.posterior.attrs:
             raise InputError("This fit was stored by a release that made no check. Run its config again.")
         return Check.from_json(self.posterior.attrs[CHECK])
@@ -159,9 +169,10 @@ class Fit(Summarized):
         return xr.Dataset(variables, coords, {"units": draws.attrs["units"]})
 
     def plot(self, kind: str | None = None) -> Figure:
-        """A figure: "map", "distributions", "valley", "trends", "corner", "check" or, for a joint fit, "agreement".
+        """A figure: "map", "distributions", "valley", "trends", "corner", "check", "agreement", "systems" or "gallery".
 
-        By default it holds the map and the distributions, and whichever of the others say most about this fit.
+        The last three are for a joint fit, and for systems. By default it holds the map and the distributions, and
+        whichever of the others say most about this fit.
         """
         from clusterrates.inference.figures.layouts import fit_figure
 
@@ -182,7 +193,7 @@ class Fit(Summarized):
         title = f"{self.title}, at {describe(self.domain)}"
         if star := self.posterior.attrs.get(REFERENCE_STAR):
             title += f". F0 and box rates are for a star with {star}"
-        if CHECK in self.posterior.attrs:
+        if self.posterior.attrs.keys() & {CHECK, SYSTEMS}:
             check = self.check()
             title = f"{title}\n{check.verdict}" if check.passed else f"WARNING: {check.verdict}\n{title}"
         return title, pd.DataFrame.from_dict(rows, orient="index")

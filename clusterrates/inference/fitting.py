@@ -36,7 +36,7 @@ def fit(
     *,
     domain: Mapping[str, Any] | None = None,
     reliability: bool = True,
-    method: str = "poisson",
+    method: str | None = None,
     seed: int = 1,
     client: Any = None,
     quick_look: bool = False,
@@ -48,8 +48,8 @@ def fit(
     `model` is what [models] takes: a name, a table such as `{"kind": "bins", "period_edges": [...]}`, or a subclass of
     Population. It may also be a Population that you have made, which has its own domain. `domain` gives the limits of
     two axes, such as `{"period": (50, 400), "radius": (0.75, 2.5)}`, and defaults to the survey's. `method` is
-    "poisson" or "abc". The keywords `poisson`, `abc` and `rates` take those sections of a config, and `zone` the
-    keys of [habitable_zone] that say which rate is quoted.
+    "poisson" or, by default for systems, "abc". The keywords `poisson`, `abc` and `rates` take those sections of a
+    config, and `zone` the keys of [habitable_zone] that say which rate is quoted.
 
     A `quick_look` gives only the posterior's peak, with Gaussian errors. A fit that takes over 2 s shows a progress
     bar, unless it is `quiet`. With a `distributed.Client`, the sum over stars and the resamples are spread over it,
@@ -59,6 +59,7 @@ def fit(
         raise InputError(f"expected a whole number of 0 or more for seed, got {seed!r}")
     whole = as_one(survey, model.domain if isinstance(model, Population) else domain)
     population = _population(model, whole, domain)
+    method = method or population.usual_method
     if quick_look:
         if method != "poisson":
             raise InputError(f'quick_look is for the method "poisson", got {method!r}')
@@ -66,6 +67,8 @@ def fit(
     chosen = _settings(whole, settings, population.domain)
     whole.check_covers(population.domain)
     whole.check_covariates(population.stellar_columns)
+    if population.for_method(method).systems:
+        whole.check_has_systems()
     setup_of = partial(make_setup, population, chosen, whole.coverage, method, is_diluted=whole.is_diluted)
     setup, is_corrected = for_survey(whole, setup_of, bool(reliability))
     tabulation = whole.tabulate(setup.grid)
@@ -79,7 +82,7 @@ def fit(
     if len(unseen):
         ids = ", ".join(map(str, unseen["event_id"]))
         warnings.warn(f"Candidates where the completeness is zero are left out: {ids}", stacklevel=2)
-    return Fit(fitted_model(population, posterior), posterior, tabulated, bool(reliability), method)
+    return Fit(fitted_model(setup.model, posterior), posterior, tabulated, bool(reliability), method)
 
 
 def for_survey(survey: Survey | None, setup_of: Callable[[bool], FitSetup], reliability: bool) -> tuple[FitSetup, bool]:

@@ -22,7 +22,7 @@ from clusterrates.survey.survey import Survey
 
 # Under half a candidate's weight, the data give only an upper limit.
 LEAST_WEIGHT = 0.5
-# The coordinate that holds a map's cells.
+# The coordinate that holds a map's cells, or a census of systems.
 FIELD = "field"
 
 
@@ -74,7 +74,7 @@ def posterior_dataset(
         posterior[parameter.name].attrs["prior"] = [float(parameter.low), float(parameter.high)]
     if model.reference_star:
         posterior.attrs[REFERENCE_STAR] = ", ".join(f"{name} {value:g}" for name, value in model.reference_star.items())
-    if model.field:
+    if vectors.shape[-1] > len(model.parameters):
         posterior.coords[FIELD] = (("chain", "draw", "cell"), vectors[..., len(model.parameters) :].astype(np.float32))
     if setup.is_quick_look:
         posterior.attrs["is_quick_look"] = 1

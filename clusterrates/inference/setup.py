@@ -59,6 +59,8 @@ class FitSetup:
     refinement: tuple[int, int] = (1, 1)
     node_counts: NodeCounts = ALL_NODES
     tuning: Any = None
+    # The fit of the map from which a model of systems takes its periods and radii.
+    shape: FitSetup | None = None
     # A fit whose summary alone is kept is not tested.
     is_checked: bool = True
 
@@ -93,6 +95,7 @@ def make_setup(
     model: Population, settings: FitSettings, coverage: Region, method: str, reliability: bool, is_diluted: bool = False
 ) -> FitSetup:
     """The setup of a fit by "poisson" or "abc". `coverage` is where the survey's completeness is known."""
+    model = model.for_method(method)
     if not settings.widen_priors:
         model = with_priors(model, {parameter.name: (parameter.low, parameter.high) for parameter in model.parameters})
     grid = domain_grid(model.domain, settings.domain, model.stellar_columns)
@@ -115,7 +118,8 @@ def make_setup(
                 "ABC takes every radius as exact, and cannot allow for companions. Use the Poisson method."
             )
         engine = settings.abc.model_copy(update={"score_cuts": ()})
-        return FitSetup(model, grid, method, engine, "weight" if reliability else "none", False, {}, boxes, zone)
+        setup = FitSetup(model, grid, method, engine, "weight" if reliability else "none", False, {}, boxes, zone)
+        return _of_systems(setup, settings, coverage) if model.systems else setup
     if method != "poisson":
         raise InputError(f'expected the method "poisson" or "abc", got {method!r}')
     poisson = settings.poisson.model_copy(update={"error_budget": False, "bootstrap": 0})
@@ -123,6 +127,17 @@ def make_setup(
     errors: dict[str, Source] = {"radius": "exact"} if is_diluted else {}
     setup = FitSetup(model, grid, method, poisson, weighting, settings.vetting_uncertainty, errors, boxes, zone)
     return with_margin(setup, poisson, poisson.errors, coverage) if poisson.errors else setup
+
+
+def _of_systems(setup: FitSetup, settings: FitSettings, coverage: Region) -> FitSetup:
+    """The setup with each star's own detection and, if the model needs one, a map of the measured values."""
+    grid = replace(setup.grid, name=f"{setup.grid.name}_systems", keeps_stars=True)
+    shape = None
+    if setup.model.systems.needs_map:
+        exact = settings.model_copy(update={"poisson": Poisson(), "rates": {}})
+        shape = make_setup(setup.model, exact, coverage, "poisson", setup.weighting != "none")
+        shape = replace(shape, is_checked=False)
+    return replace(setup, grid=grid, vary_vetting=settings.vetting_uncertainty, shape=shape)
 
 
 def suits_abc(model: Population) -> bool:

@@ -20,6 +20,7 @@ from clusterrates.inference.prior_limits import abandoned, revised_limits
 from clusterrates.inference.quick_look import QuickLookEngine
 from clusterrates.inference.resolution import needed_refinement
 from clusterrates.inference.setup import FitSetup
+from clusterrates.inference.systems.steps import systems_steps
 from clusterrates.sampling.laplace import gaussian_axes
 from clusterrates.sampling.parameters import Prior
 from clusterrates.steps import Step
@@ -42,6 +43,9 @@ _PROBED_SIGMAS = 3
 
 def fit_steps(survey: Step, setup: FitSetup, name: str, seed: int) -> Step:
     """The step NAME/posterior, given the step of a tabulated survey. The name and seed decide its random numbers."""
+    if setup.model.systems:
+        shape = fit_steps(survey, setup.shape, f"{name}/shape", seed) if setup.shape else None
+        return systems_steps(survey, shape, setup, name, seed)
     prepared = Step(f"{name}/setup", prepare, survey, setup, seed=seed, stored=False)
     batches = [
         Step(f"work/{name}/{batch}", sample_batch, survey, prepared, batch, seed=seed)

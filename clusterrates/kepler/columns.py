@@ -38,6 +38,7 @@ ALIASES: dict[str, dict[str, tuple[str, ...]]] = {
         "radius_ratio": ("koi_ror",),
         "radius_ratio_plus": ("koi_ror_err1",),
         "radius_ratio_minus": ("koi_ror_err2",),
+        "duration": ("koi_duration",),
         "score": ("koi_score",),
     },
     tables.FPP.name: {"name": ("kepoi_name",), "period": ("fpp_koi_period",), "fpp": ("fpp_prob",)},

@@ -34,7 +34,7 @@ class Question:
     def methods(self, score_cut: float) -> list[str]:
         """The methods by which it is fitted at a score cut."""
         by_abc = score_cut in self.settings.abc.score_cuts and suits_abc(self.model)
-        return ["poisson", "abc"] if by_abc else ["poisson"]
+        return ["poisson", "abc"] if by_abc or self.model.usual_method == "abc" else ["poisson"]
 
     def fit_name(self, method: str, catalog: str, score_cut: float, reliability: bool) -> str:
         """The name of one of its fits, which is that fit's group in the store."""

@@ -64,7 +64,7 @@ def _with_radii(table: pd.DataFrame, hosts: pd.DataFrame) -> pd.DataFrame:
     """Planet radii and the two parts of their errors, from the radius ratio and the star's radius."""
     host = hosts.loc[table["star_id"]].set_axis(table.index)
     ratio = table.reindex(columns=["radius_ratio", "radius_ratio_plus", "radius_ratio_minus"])
-    signals = table.reindex(columns=_CARRIED).astype({"name": object})
+    signals = table.reindex(columns=[*_CARRIED, *table.columns.intersection(["duration"])]).astype({"name": object})
     signals["radius"] = EARTH_RADII_PER_SOLAR_RADIUS * ratio["radius_ratio"] * host["radius"]
     for side in _SIDES:
         from_ratio = ratio[f"radius_ratio_{side}"].abs() * host["radius"]

@@ -54,8 +54,10 @@ def make_universe(settings: Simulation, config: Config, models: dict[str, Popula
     name = settings.model or next(iter(models))
     if name not in models:
         raise InputError(f"simulation.model: expected one of {', '.join(models)}, got {name!r}.")
-    if models[name].field:
-        raise InputError(f"simulation.model: a map has no one truth to draw from. Name a model other than {name}.")
+    if models[name].field or models[name].systems:
+        raise InputError(
+            f"simulation.model: a map, or systems, have no one truth to draw from. Name a model other than {name}."
+        )
     starts = {parameter.name: parameter.start for parameter in models[name].parameters}
     if unknown := settings.truth.keys() - starts.keys():
         raise InputError(

@@ -71,6 +71,8 @@ class Population:
     finest_detail: float | None = None
     # The share of poisson.effective_samples that each of its quantities must have.
     share_of_samples = 1.0
+    # The method by which it is fitted, unless another is asked for.
+    usual_method = "poisson"
 
     def __init__(self, domain: Region) -> None:
         self.domain = dict(domain)
@@ -89,6 +91,15 @@ class Population:
     def field(self) -> Any:
         """The SmoothMap whose cells end each parameter vector, if there is one. It needs a sampler of its own."""
         return None
+
+    @property
+    def systems(self) -> Any:
+        """The generator of whole systems, if the model is one. It needs each star's own detection."""
+        return None
+
+    def for_method(self, method: str) -> Population:
+        """The model that a method fits in its name."""
+        return self
 
     @property
     def reference_star(self) -> dict[str, float]:

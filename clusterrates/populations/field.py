@@ -1,22 +1,18 @@
 """A smooth map of the rate: a Gaussian process for ln λ in cells (Foreman-Mackey, Hogg & Morton 2014)."""
 
 from collections.abc import Mapping, Sequence
-from copy import copy
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-import xarray as xr
 from scipy import sparse
 
 from clusterrates.arrays import Array, cell_edges
 from clusterrates.axes import Points, Region
-from clusterrates.populations.base import OfVectors, Population, Theta
-from clusterrates.populations.cells import cell_of, checked_edges, log_overlap, log_widths
+from clusterrates.populations.base import OfVectors, Theta
+from clusterrates.populations.cells import cell_of, log_overlap
+from clusterrates.populations.in_cells import InCells
 from clusterrates.sampling.parameters import Parameter
 
-# The default cells: about this wide in the logarithms of the orbit and the size, and between so many on an axis.
-_CELL_WIDTHS = (0.2, 0.09)
-_FEWEST_CELLS, _MOST_DEFAULT_CELLS = 30, 48
 # The log-normal priors: the median amplitude; the median length scale over the axis's span; and σ of the logarithms.
 _AMPLITUDE = 1.5
 _SCALE = 0.5
@@ -24,32 +20,23 @@ _AMPLITUDE_SCATTER, _SCALE_SCATTER = 0.8, 1.0
 _JITTER = 1e-7
 # A cell is only its prior if under one detection is expected this near to it, in the logarithms of the two axes.
 _NEIGHBOURHOOD = (0.7, 0.25)
-# A rate rests on the prior if more than this share of it lies in such cells.
-_MOST_FROM_PRIOR = 0.25
 _NEGLIGIBLE = 1e-9
 MEAN = Parameter("mean", -100, 100, -3.0)
 
 
-class SmoothMap(Population):
+class SmoothMap(InCells):
     """ln λ, per unit logarithm of each axis, is `mean` plus a field that has one value in each cell.
 
     The field has the standard deviation `amplitude`. Its correlation is the product of a Matérn-5/2 function along each
-    axis, whose length in the axis's logarithm is AXIS_scale. A parameter vector ends with the field's values, with the
-    size running fastest. The outer cells continue past the domain, for planets whose errors carry them across its edge.
+    axis, whose length in the axis's logarithm is AXIS_scale. A parameter vector ends with the field's values.
     """
 
-    is_smooth = False
     # Each draw holds a thousand numbers.
     share_of_samples = 0.1
 
     def __init__(self, domain: Region, **edges: Sequence[float]) -> None:
-        """`AXIS_edges` run from one end of the domain to the other."""
-        super().__init__(domain)
+        super().__init__(domain, **edges)
         spans = {axis: np.log(high / low) for axis, (low, high) in self.domain.items()}
-        counts = np.clip(np.rint(np.divide(list(spans.values()), _CELL_WIDTHS)), _FEWEST_CELLS, _MOST_DEFAULT_CELLS)
-        self.cell_edges = checked_edges(self.domain, edges, counts.astype(int).tolist())
-        self.shape = tuple(len(own) - 1 for own in self.cell_edges.values())
-        self.cells = self.shape[0] * self.shape[1]
         # The median and the σ of the logarithm, by parameter.
         self.log_normals = {"amplitude": (_AMPLITUDE, _AMPLITUDE_SCATTER)}
         self.log_normals |= {f"{axis}_scale": (_SCALE * span, _SCALE_SCATTER) for axis, span in spans.items()}
@@ -57,7 +44,6 @@ class SmoothMap(Population):
             MEAN,
             *(Parameter(name, median / 1e3, median * 1e3, median) for name, (median, _) in self.log_normals.items()),
         )
-        self.prior_only = np.zeros(self.shape, bool)
 
     @property
     def field(self) -> SmoothMap:
@@ -65,34 +51,8 @@ class SmoothMap(Population):
         return self
 
     def log_rates(self, vectors: Array) -> Array:
-        """ln λ in each cell, per unit logarithm of each axis: shape (*vectors.shape[:-1], orbit cells, size cells)."""
-        field = vectors[..., -self.cells :].reshape(*vectors.shape[:-1], *self.shape)
-        return self.named(vectors, 2)["mean"] + field
-
-    def at_points(self, vectors: Array, points: Mapping[str, Any]) -> Array:
-        """The rate of each point's cell."""
-        orbit, size = (np.asarray(points[axis], float) for axis in self.domain)
-        row, column = (cell_of(edges, x) for edges, x in zip(self.cell_edges.values(), (orbit, size), strict=True))
-        return np.exp(self.log_rates(vectors))[..., row, column] / (orbit * size)
-
-    def in_cells(self, vectors: Array, nodes: Points) -> Array:
-        """Exact, wherever the map's own edges fall."""
-        orbit, size = (log_overlap(edges, nodes[axis]) for axis, edges in self.cell_edges.items())
-        return orbit @ np.exp(self.log_rates(vectors)) @ size.T
-
-    def integral(self, vectors: Array, region: Region, star: Mapping[str, float] | None = None) -> Array:
-        """Each cell's rate times the area that it shares with the region."""
-        return (np.exp(self.log_rates(vectors)) * self._areas(region)).sum(axis=(-2, -1))
-
-    def rests_on_prior(self, vectors: Array, region: Region) -> bool:
-        """Whether much of the rate in a region lies in cells that are only their prior."""
-        in_cells = np.exp(self.log_rates(vectors)) * self._areas(region)
-        share = (in_cells * self.prior_only).sum(axis=(-2, -1)) / in_cells.sum(axis=(-2, -1))
-        return bool(np.median(share) > _MOST_FROM_PRIOR)
-
-    def is_only_prior(self, nodes: Points) -> Array:
-        """Whether the cell of each pair of nodes is."""
-        return self.prior_only[np.ix_(*(cell_of(edges, nodes[axis]) for axis, edges in self.cell_edges.items()))]
+        """The mean plus the field."""
+        return self.named(vectors, 2)["mean"] + super().log_rates(vectors)
 
     # The terms of the likelihood
 
@@ -167,24 +127,7 @@ class SmoothMap(Population):
             first, last = ((low + high) / 2 + side * half_width for side in (-1, 1))
             shared = np.minimum(high, last[:, None]) - np.maximum(low, first[:, None])
             shares_nearby.append(np.maximum(shared, 0) / (high - low))
-        return self._with_prior_only(shares_nearby[0] @ expected @ shares_nearby[1].T < 1)
-
-    def learned(self) -> dict[str, xr.Variable]:
-        """Which cells are only their prior."""
-        return {"prior_only": xr.Variable(("orbit_cell", "size_cell"), self.prior_only)}
-
-    def restored(self, posterior: xr.Dataset) -> Self:
-        """The map with the posterior's `prior_only`."""
-        return self._with_prior_only(posterior["prior_only"].to_numpy())
-
-    def _with_prior_only(self, prior_only: Array) -> Self:
-        model = copy(self)
-        model.prior_only = prior_only
-        return model
+        return self.with_prior_only(shares_nearby[0] @ expected @ shares_nearby[1].T < 1)
 
     def _flat_rates(self, vectors: Array) -> Array:
         return np.exp(self.log_rates(vectors)).reshape(*vectors.shape[:-1], self.cells)
-
-    def _areas(self, region: Region) -> Array:
-        """The area, in the logarithms, that each cell shares with a region."""
-        return np.outer(*(log_widths(edges, np.array(region[axis]))[0] for axis, edges in self.cell_edges.items()))

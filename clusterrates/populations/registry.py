@@ -13,8 +13,10 @@ from clusterrates.errors import InputError
 from clusterrates.populations import separable
 from clusterrates.populations.base import RATE_UNIT, Population
 from clusterrates.populations.binned import Binned
+from clusterrates.populations.clustered import ClusteredSystems
 from clusterrates.populations.field import SmoothMap
 from clusterrates.populations.habitable_zone import HabitableZonePowerLaw
+from clusterrates.populations.systems import DERIVED, Systems
 from clusterrates.populations.trends import Trend, WithTrends
 from clusterrates.populations.valley import SlopedValley
 from clusterrates.sampling.parameters import Prior
@@ -30,6 +32,7 @@ MODELS: dict[str, type[Population]] = {
     "sloped_valley": SlopedValley,
     "bins": Binned,
     "map": SmoothMap,
+    "systems": ClusteredSystems,
     "habitable_zone": HabitableZonePowerLaw,
 }
 _TRIAL_VECTORS = 256
@@ -52,10 +55,13 @@ def build_model(entry: Model, domain: Region, key: str = "model") -> Population:
     except InputError as error:
         raise InputError(f"{key}: {error}") from None
     trends = [_trend(column, setting, domain) for column, setting in entry.stars.items()]
+    if trends and model.systems:
+        raise InputError(f"{key}.stars: systems cannot have a trend. Fit them to subsamples of the stars.")
     whole = WithTrends(model, trends) if trends else model
     _check_names(whole, entry, key)
     if kind not in MODELS.values():
-        _check_density(with_priors(model, entry.priors).with_fixed(entry.fixed), key)
+        check = _check_generator if model.systems else _check_density
+        check(with_priors(model, entry.priors).with_fixed(entry.fixed), key)
     return with_priors(whole, entry.priors).with_fixed(entry.fixed)
 
 
@@ -84,7 +90,7 @@ def _model_class(kind: object, key: str) -> type[Population]:
         return MODELS[kind]
     loaded = load_callable(kind, key)
     if not (isinstance(loaded, type) and issubclass(loaded, Population)):
-        raise InputError(f"{key}: expected a subclass of clusterrates.Population, got {loaded!r}.")
+        raise InputError(f"{key}: expected a subclass of clusterrates.Population or Systems, got {loaded!r}.")
     return loaded
 
 
@@ -101,6 +107,30 @@ def _check_names(model: Population, entry: Model, key: str) -> None:
     rates = [parameter.name for parameter in model.parameters if parameter.unit == RATE_UNIT]
     if unfit := entry.fixed.keys() & (rates if len(entry.fixed) < len(names) else names):
         raise InputError(f"{key}.fixed.{min(unfit)}: a model's rates are what is fitted. Leave that one free.")
+
+
+def _check_generator(model: Population, key: str) -> None:
+    """Try a user's generator of systems, so that a mistake shows now and not on a worker."""
+    generator: Systems = model.systems
+    prior = Prior(generator.parameters)
+    if generator.needs_map:
+        return
+    if taken := set(DERIVED) & set(prior.names):
+        raise InputError(
+            f"{key}: {min(taken)} is counted from the drawn systems, and cannot be a parameter. The share of stars "
+            "that have a system is the parameter system_share."
+        )
+    theta = generator.values(prior.start)
+    try:
+        once, again = (generator.planets(theta, _TRIAL_VECTORS, np.random.default_rng(0)) for _ in range(2))
+    except InputError as error:
+        raise InputError(f"{key}: {error}") from None
+    except Exception as error:
+        raise InputError(f"{key}: draw(theta, count, rng) fails with {error!r}.") from error
+    if once is None or again is None or not len(once.system):
+        raise InputError(f"{key}: at the parameters' starts, no planet is in the domain. Give days and Earth radii.")
+    if not all(map(np.array_equal, once, again, strict=True)):
+        raise InputError(f"{key}: draw gives other planets with the same seed. Take every random number from `rng`.")
 
 
 def _check_density(model: Population, key: str) -> None:

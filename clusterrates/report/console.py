@@ -6,6 +6,8 @@ import pandas as pd
 
 from clusterrates.axes import describe
 from clusterrates.config.settings import ALL_STARS
+from clusterrates.inference.systems.architectures import SYSTEMS
+from clusterrates.populations.systems import DERIVED
 from clusterrates.report import text
 from clusterrates.report.headlines import (
     QUICK_LOOK,
@@ -17,6 +19,7 @@ from clusterrates.report.headlines import (
 )
 from clusterrates.report.quantities import Fitted
 from clusterrates.results.estimates import MARKS, select
+from clusterrates.results.rate_tables import checks_of
 from clusterrates.results.results import Results
 
 _MOST_FAILURES_LISTED = 10
@@ -38,7 +41,7 @@ def summary(results: Results) -> str:
         lines.append("SIMULATED survey: these are not measurements of the sky.")
     if config.poisson.quick_look:
         lines.append(QUICK_LOOK)
-    lines += _answer(results) + _zone_budget(tables)
+    lines += _systems(results) + _answer(results) + _zone_budget(tables)
     if "left_out" in tables:
         lines += ["\nRows left out", tables["left_out"].drop(columns="examples").to_string(index=False)]
     lines += (
@@ -69,6 +72,22 @@ def _misfits(results: Results) -> list[str]:
         at_cut = f" at score cut {labels['score_cut']:g}" if len(results.config.score_cuts) > 1 else ""
         lines.append(f"  {fit_name(labels)} for {labels['catalog']}{at_cut}: {check.verdict}")
     return [*lines, ""]
+
+
+def _systems(results: Results) -> list[str]:
+    fits = select(results.estimates, reliability=True, score_cut=results.config.score_cuts[0]).dropna(subset=SYSTEMS)
+    if fits.empty:
+        return []
+    rates = select(fits, quantity=[*DERIVED, "inclination"])
+    rows = rates.to_dict("records")
+    names = [f"{row['quantity']} ({fit_name(row)})" for row in rows]
+    table = _by_catalog(results, rates.assign(asked=names), list(map(_estimate, rows)), ["asked"])
+    verdicts = [
+        f"{'' if check.passed else 'WARNING: '}{fit_name(labels)} for {labels['catalog']}: {check.verdict}"
+        for labels, check in checks_of(fits)
+    ]
+    correction = "" if results.is_all_planets else ", with reliability correction"
+    return [f"\nPlanetary systems{correction}", *verdicts, table.rename_axis(None).to_string()]
 
 
 def _answer(results: Results) -> list[str]:

@@ -11,6 +11,7 @@ _RUN = {
     "Failures": "failures",
     "Models that do not fit": "misfits",
     "What limits η⊕": "zone_budget",
+    "Planetary systems": "systems",
     "The answer": "answer",
     "The population": "population",
     "Joint fits": "joint",

@@ -9,6 +9,7 @@ import xarray as xr
 from clusterrates.config.settings import ALL_STARS
 from clusterrates.inference.check import CHECK
 from clusterrates.inference.summaries import LEVELS, REFERENCE_STAR, summarize
+from clusterrates.inference.systems.architectures import SYSTEMS
 from clusterrates.results.stored import StoredRun
 
 # The labels of one catalog at one score cut, and of one fit. A user's estimator has the model "".
@@ -24,7 +25,7 @@ DIAGNOSTICS = [
     *("generations", "proposals", "final_threshold", "final_acceptance"),
 ]
 _ABOUT_A_QUANTITY = ["unit", "effective_samples", "is_parameter", "is_headline", "bin", "candidates"]
-_ABOUT_A_FIT = [CHECK, REFERENCE_STAR]
+_ABOUT_A_FIT = [CHECK, REFERENCE_STAR, SYSTEMS]
 _COLUMNS = [*FIT, "quantity", *ESTIMATE, *PERCENTILES, *FLAGS, *_ABOUT_A_QUANTITY, *DIAGNOSTICS, *_ABOUT_A_FIT]
 
 

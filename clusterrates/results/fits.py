@@ -31,7 +31,7 @@ def restore_fit(run: StoredRun, entry: Entry, kind: Any = None) -> Fit:
     written = entry_named(run.config, name).kind
     if kind is None and written not in MODELS and ":" not in written:
         raise InputError(f"The model {name} was given to the run as the class {written}. Pass it here too, as `kind`.")
-    model = model_named(run.config, name, kind)
+    model = model_named(run.config, name, kind).for_method(entry["method"])
     if run.format == 1:
         model = model.with_fixed(migration.LATER_PARAMETERS.get(written, {}))
     if kind is not None or written not in MODELS:

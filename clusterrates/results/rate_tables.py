@@ -1,11 +1,14 @@
 """The tables of rates, and of the differences between them."""
 
+from typing import Any
+
 import pandas as pd
 
 from clusterrates.config.settings import ALL_STARS, HABITABLE_ZONE
-from clusterrates.inference.check import Check
+from clusterrates.inference.check import CHECK, Check
 from clusterrates.inference.ranking import TERMS, ranking
 from clusterrates.inference.summaries import max_separation
+from clusterrates.inference.systems.architectures import SYSTEMS, Architectures
 from clusterrates.results.estimates import (
     CASE,
     DIAGNOSTICS,
@@ -39,6 +42,7 @@ def rate_tables(run: StoredRun, estimates: pd.DataFrame) -> dict[str, pd.DataFra
         "error_budget": _error_budget(run.stacked("error_budget"), poisson),
         "model_comparison": _model_comparison(run),
         "checks": _checks(estimates),
+        **_architectures(estimates),
         "convergence": built_in_fits[["effective_samples", *DIAGNOSTICS]].min().reset_index(),
         "sweep": sweep if sweep.empty else blank_upper_limits(with_flags(sweep)),
     }
@@ -105,13 +109,32 @@ def _binned_rates(estimates: pd.DataFrame) -> pd.DataFrame:
 def _checks(estimates: pd.DataFrame) -> pd.DataFrame:
     """A row for each test of each fit. The row of all its tests together has the verdict."""
     rows = []
-    for fit in estimates.dropna(subset="check").drop_duplicates(FIT).to_dict("records"):
-        check = Check.from_json(fit["check"])
-        for test in check.tests:
-            rows.append(
-                {label: fit[label] for label in FIT} | test | {"verdict": check.verdict * (test["test"] == "all")}
-            )
+    for labels, check in checks_of(estimates):
+        rows += [labels | test | {"verdict": check.verdict * (test["test"] == "all")} for test in check.tests]
     return pd.DataFrame(rows)
+
+
+def checks_of(estimates: pd.DataFrame) -> list[tuple[dict[str, Any], Check | Architectures]]:
+    """The labels and the check of each fit that has one."""
+    fits = estimates.dropna(subset=[CHECK, SYSTEMS], how="all").drop_duplicates(FIT).to_dict("records")
+    return [
+        (
+            {label: fit[label] for label in FIT},
+            Check.from_json(fit[CHECK]) if pd.notna(fit[CHECK]) else Architectures.from_json(fit[SYSTEMS]),
+        )
+        for fit in fits
+    ]
+
+
+def _architectures(estimates: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """The multiplicities of each fit of systems, and all of its histograms."""
+    labels = [*CASE, "model", "sample", "reliability"]
+    tables: dict[str, list[pd.DataFrame]] = {"multiplicity": [], "architectures": []}
+    for fit in estimates.dropna(subset=SYSTEMS).drop_duplicates(FIT).to_dict("records"):
+        own = Architectures.from_json(fit[SYSTEMS])
+        for name, rows in zip(tables, (own.multiplicities.reset_index(), own.histograms), strict=True):
+            tables[name].append(rows.assign(**{label: fit[label] for label in labels})[[*labels, *rows]])
+    return {name: pd.concat(parts) for name, parts in tables.items() if parts}
 
 
 def _model_comparison(run: StoredRun) -> pd.DataFrame:

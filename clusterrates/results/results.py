@@ -44,12 +44,13 @@ class Results(StoredRun):
         score_cut: float | None = None,
         *,
         reliability: bool = True,
-        method: str = "poisson",
+        method: str | None = None,
         **labels: str,
     ) -> xr.Dataset:
         """Draws (chain, draw) of every quantity, by default at the first score cut.
 
         Other labels are `model`, `sample` and `extrapolation`. The defaults are the first model and all stars.
+        The method defaults to "poisson", and for systems to "abc".
         """
         return self.load(self._posterior_entry(catalog, score_cut, reliability, method, labels)["name"])
 
@@ -59,7 +60,7 @@ class Results(StoredRun):
         score_cut: float | None = None,
         *,
         reliability: bool = True,
-        method: str = "poisson",
+        method: str | None = None,
         kind: Any = None,
         **labels: str,
     ) -> Fit:
@@ -73,9 +74,12 @@ class Results(StoredRun):
         return restore_fit(self, self._posterior_entry(catalog, score_cut, reliability, method, labels), kind)
 
     def _posterior_entry(
-        self, catalog: str, score_cut: float | None, reliability: bool, method: str, labels: dict[str, str]
+        self, catalog: str, score_cut: float | None, reliability: bool, method: str | None, labels: dict[str, str]
     ) -> Entry:
         model = "" if method in self.config.estimators else self.main_model
         labels = {"model": model, "sample": ALL_STARS} | labels
         cut = self.config.score_cuts[0] if score_cut is None else score_cut
+        if method is None:
+            is_of_systems = labels["model"] in self.record.get("systems", ())
+            method = "abc" if is_of_systems else "poisson"
         return self.entry("posterior", catalog=catalog, score_cut=cut, reliability=reliability, method=method, **labels)

@@ -65,6 +65,7 @@ def simulate_labelled(stars: pd.DataFrame, rate: Rate, rng: np.random.Generator,
         radius_ratio_plus=ratio_error,
         radius_ratio_minus=ratio_error,
         fpp=found["fpp"],
+        duration=found["duration"] * rng.lognormal(0, conditions.duration_error / found["mes"]),
     )
     truth = events[["event_id"]].join(found[["kind", "radius", "expected_mes"]])
     return Observed(events, planets, truth)

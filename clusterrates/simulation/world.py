@@ -26,6 +26,8 @@ class Conditions:
     vetoed: float = 0.06
     # The share of the error from an unknown impact parameter that a transit fit leaves in the radius.
     impact_left: float = 0.65
+    # The scatter of the logarithm of a fitted duration, times the MES.
+    duration_error: float = 0.75
     # The MES that a false alarm's fitted radius implies, over its own: the median, and the scatter of its logarithm.
     alarm_depth: float = 1.02
     alarm_depth_scatter: float = 0.3

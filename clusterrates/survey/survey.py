@@ -64,6 +64,8 @@ class Survey(Summarized):
     label: tuple[str | float, ...]
     # Of a tabulated survey: the companions that a fit to it must still allow for.
     companions: Companions | None = None
+    # Of a survey that is tabulated on a grid that keeps its stars: the tables of `transit.star_tables`.
+    star_tables: xr.Dataset | None = None
     # Rows of the input tables that were left out: the table, the reason, how many, and a few of their ids.
     left_out: Sequence[tuple[str, str, int, str]] = ()
 
@@ -241,6 +243,20 @@ class Survey(Summarized):
             if part.stars is not None:
                 check_covariate(part.stars, part.candidates, column)
 
+    def check_has_systems(self) -> None:
+        """Raise InputError unless each candidate is linked to a star, whose own detection is known."""
+        if len(self.parts) > 1:
+            raise InputError("Systems cannot be fitted to a joint survey. Fit them to each of its parts.")
+        self.source.check_keeps_stars(self.stars)
+        assert self.stars is not None
+        ids = ids_as_text(self.candidates.reindex(columns=["star_id"])["star_id"])
+        unlinked = self.candidates["event_id"][~ids.isin(ids_as_text(self.stars["star_id"]))]
+        if len(unlinked):
+            raise InputError(
+                f"Systems need each candidate's star, and {len(unlinked):,} candidates, such as {unlinked.iloc[0]}, "
+                "have no star_id that is in the table of stars. Add it."
+            )
+
     def tabulate(self, grid: Grid) -> Step:
         """The step that gives this survey with its stars summed on a grid, which is all that a fit needs."""
         detections = self.source.detections(self.stars, grid)
@@ -347,6 +363,10 @@ def tabulated_survey(
     if corrections.order_loss:
         survey.source = TabulatedCompleteness(corrections.order_loss.applied(source.table, survey.candidates))
     survey.companions = corrections.companions
+    if "is_in_sample" in total:
+        is_chosen = total["is_in_sample"].sel(sample=sample).to_numpy()
+        tables = total.drop_dims(["sample", *source.table.dims[:2]])
+        survey.star_tables = tables if is_chosen.all() else tables.isel(star=is_chosen)
     return survey
 
 

@@ -12,7 +12,7 @@ from clusterrates.tables.headers import matching
 from clusterrates.tables.raw import spelling
 from clusterrates.tables.reader import TableSource, is_path, read_table, source_name
 from clusterrates.tables.schema import RATIO, Column, Schema
-from clusterrates.tables.standard import SCORE, STAR_ID_ALIASES, axis_column
+from clusterrates.tables.standard import DURATION, SCORE, STAR_ID_ALIASES, axis_column
 from clusterrates.tables.twins import refuse_twins
 
 _WHOLE = "(tot(al)?|combined|overall|final|full|net)"
@@ -46,8 +46,8 @@ def read_candidates(
     """A new table of candidates, in the source's order. The arguments after `axes` are those of `read_table`.
 
     It has event_id (text), each axis in its unit, and reliability, which are NaN where they were blank. If the source
-    has them, it also has AXIS_plus and AXIS_minus (both positive), score and star_id. With no column of reliability,
-    every candidate is a planet.
+    has them, it also has AXIS_plus and AXIS_minus (both positive), score, star_id and duration. With no column of
+    reliability, every candidate is a planet.
 
     A table in memory keeps its other columns. If it has no column of ids, its row labels serve.
     """
@@ -87,7 +87,7 @@ def _schema(axes: Sequence[str], needs_ids: bool) -> Schema:
     values = [axis_column(axis) for axis in axes]
     errors = [Column(f"{axis.name}_{ending}", unit=axis.unit, required=False) for axis in values for ending in _ERRORS]
     host = Column("star_id", "any", required=False)
-    return Schema("candidates", (event_id, *values, *errors, _RELIABILITY, SCORE, host), key=("event_id",))
+    return Schema("candidates", (event_id, *values, *errors, _RELIABILITY, SCORE, host, DURATION), key=("event_id",))
 
 
 def _aliases(axes: Sequence[str], columns: Mapping[str, str], has_loose_ids: bool) -> dict[str, tuple[str, ...]]:

@@ -14,6 +14,8 @@ STAR_ID = Column("star_id", "integer")
 EVENT_ID = Column("event_id", "id")
 PERIOD = Column("period", unit="d", positive=True)
 SCORE = Column("score", unit=RATIO, required=False, low=0, high=1)
+# Of a transit. Only its ratio between a star's planets is used, so it may have any one unit.
+DURATION = Column("duration", "any", required=False)
 # In a table that joins planets to their stars, `radius` may be either's.
 PLANET_RADIUS = Column(
     "radius",
@@ -102,6 +104,7 @@ PLANETS = Schema(
         RADIUS_RATIO,
         Column("radius_ratio_plus", unit=RATIO, required=False),
         Column("radius_ratio_minus", unit=RATIO, required=False),
+        DURATION,
         SCORE,
         Column("fpp", unit=RATIO, required=False, low=0, high=1),
     ),

@@ -25,6 +25,7 @@ from clusterrates.transit.geometry import period_at_instellation
 from clusterrates.transit.mission import Mission
 from clusterrates.transit.noise import NoiseSource
 from clusterrates.transit.star_sum import sum_stars
+from clusterrates.transit.star_tables import MOST_STARS, period_edges, shared_tables, star_tables
 
 # Blocks do not depend on the number of workers, so neither do the sums.
 BLOCK_STARS = 4096
@@ -115,7 +116,7 @@ class TransitCompleteness(CompletenessSource):
         columns = [name for name in dict.fromkeys([*self.mission.star_columns, "teff"]) if name in stars]
         needed = stars[columns].astype("float32").assign(star_id=stars["star_id"])
         eccentricity = self.effects.orbits.eccentricity
-        parts = []
+        parts, tables = [], []
         for first in range(0, len(stars), BLOCK_STARS):
             rows = slice(first, first + BLOCK_STARS)
             block = needed[rows]
@@ -126,13 +127,27 @@ class TransitCompleteness(CompletenessSource):
                     "block", _sum_block, *arguments, self.mission, noise, *self._ends(grid), eccentricity, stored=False
                 )
             )
+            if grid.keeps_stars:
+                edges = period_edges(grid.window)
+                tables.append(Step("star tables", star_tables, block, edges, self.mission, noise, stored=False))
         name = grid.name if "period" in grid.nodes else f"{grid.name}_{self.extrapolation}"
         if eccentricity:
             name = f"{name}_eccentric"
         coords |= {"sample": ("sample", samples.columns.to_numpy(object)), "mes": ("mes", self.mission.mes_nodes)}
         ranges = {column: _ranges(own, samples.reset_index(drop=True)) for column, own in values.items()}
         attrs = {"stellar_ranges": ranges, "group_boxes": alike.boxes}
-        return Step(path("stars", name), _labelled_sum, coords, attrs, *_added_in_branches(name, parts))
+        total = Step(path("stars", name), _labelled_sum, coords, attrs, *_added_in_branches(name, parts))
+        if not grid.keeps_stars:
+            return total
+        shared = shared_tables(period_edges(grid.window), self.mission)
+        return Step("stars", _with_star_tables, total, shared, samples.to_numpy(), *tables, stored=False)
+
+    def check_keeps_stars(self, stars: pd.DataFrame | None) -> None:
+        """Only so many stars' tables fit in a worker."""
+        if stars is not None and len(stars) > MOST_STARS:
+            raise InputError(
+                f"Systems can be fitted to {MOST_STARS:,} stars, and there are {len(stars):,}. Select fewer."
+            )
 
     def _ends(self, grid: Grid) -> tuple[float, float]:
         """The periods (d) beyond which completeness is held, and is zero."""
@@ -225,6 +240,12 @@ def _added_in_branches(name: str, parts: list[Step]) -> list[Step]:
 
 def _added(*parts: xr.Dataset) -> xr.Dataset:
     return parts[0].copy(data={"detections": sum(part["detections"].to_numpy() for part in parts)})
+
+
+def _with_star_tables(total: xr.Dataset, shared: xr.Dataset, membership: Array, *blocks: xr.Dataset) -> xr.Dataset:
+    """The sum together with the tables of every star, and which samples each is in."""
+    by_star = xr.concat(blocks, "star").assign(is_in_sample=(("star", "sample"), membership))
+    return total.assign({**by_star.variables, **shared.variables})
 
 
 def _labelled_sum(coords: dict[str, tuple], attrs: dict[str, dict], *parts: xr.Dataset) -> xr.Dataset:

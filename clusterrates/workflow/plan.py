@@ -22,6 +22,7 @@ from clusterrates.loading.questions import Question
 from clusterrates.loading.run_inputs import RunInputs
 from clusterrates.loading.surveys import SurveySteps, candidates_of
 from clusterrates.steps import Step, evaluate, path, same
+from clusterrates.survey.joint import JointSurvey
 from clusterrates.survey.survey import Survey
 from clusterrates.workflow.many_catalogs import sweep_steps, sweep_thresholds
 from clusterrates.workflow.metrics import tested_metrics
@@ -87,6 +88,7 @@ class Plan:
     def _check_inputs(self) -> None:
         """Raise now what the fits would raise on a worker, as far as that is quick to know."""
         self._check_covariates()
+        self._check_systems()
         setups = [self.surveys.setup(self.main, "poisson", True)]
         if self.config.poisson.error_budget:
             setups += budget_setups(self._exact_setup(True), self.config.poisson, self.surveys.coverage).values()
@@ -106,13 +108,22 @@ class Plan:
     def _check_covariates(self) -> None:
         """Refuse a trend or a subsample in a column that was measured differently for hosts."""
         columns = [*self.config.trend_columns, *(column for cut in self.config.subsamples.values() for column in cut)]
+        for survey in self._surveys_as_read():
+            survey.check_covariates(list(dict.fromkeys(columns)))
+
+    def _check_systems(self) -> None:
+        if any(question.model.systems for question in self.inputs.questions):
+            for survey in [*map(JointSurvey, self.inputs.joints.values()), *self._surveys_as_read()]:
+                survey.check_has_systems()
+
+    def _surveys_as_read(self) -> list[Survey]:
+        """The finished surveys, and one of all the fitted signals of any search."""
         surveys = list(self.inputs.finished.values())
         if searched := self.inputs.searched:
             # Every fitted signal's star was followed up, whatever a catalog makes of it.
             fitted = searched.signals[searched.signals["fpp"].notna()]
             surveys.append(Survey.from_source(fitted, searched.completeness, searched.stars.table))
-        for survey in surveys:
-            survey.check_covariates(list(dict.fromkeys(columns)))
+        return surveys
 
     def _add_case(self, catalog: str, cut: float) -> None:
         labels = {"catalog": catalog, "score_cut": cut}
@@ -160,7 +171,7 @@ class Plan:
         joined = {name for parts in self.inputs.joints.values() for name in parts if name in self.inputs.finished}
         posteriors = {name: step for name, step in posteriors.items() if name not in {*self.inputs.joints, *joined}}
         # A bootstrap of best fits needs a few parameters, which a map's cells are not.
-        if len(posteriors) > 1 and not self.main.model.field:
+        if len(posteriors) > 1 and not setup.model.field:
             surveys = {catalog: self.surveys.survey(catalog, cut, self.main, setup.grid) for catalog in posteriors}
             name = path("paired_differences", cut, CORRECTIONS[reliability])
             pairs = Step(
@@ -184,7 +195,7 @@ class Plan:
                 posterior = Step(f"{name}/posterior", same, posterior)
             posteriors[method] = posterior
             self.add("posterior", posterior, method=method, **question.labels, **case, reliability=reliability)
-            if is_compared and method == "poisson" and not question.model.field:
+            if is_compared and method == "poisson" and not setup.model.field:
                 criteria = Step(f"{name}/criteria", goodness.information_criteria, survey, setup, posterior)
                 self.add("model_comparison", criteria, **case, model=question.model_name)
         return posteriors["poisson"]

@@ -37,6 +37,7 @@ def make_record(plan: Plan) -> dict[str, Any]:
         "vetting_ranges": {name: vars(ranges) for name, ranges in searched.ranges.items()} if searched else {},
         "boxes": rate_boxes(inputs.config.fit_settings, inputs.config.domain.region),
         "unchecked_trends": _unchecked_trends(inputs),
+        "systems": [question.model_name for question in inputs.questions if question.model.systems],
         "truth": _truth(inputs),
         "published": [] if inputs.published is None else inputs.published.to_dict("records"),
         "versions": {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES},

@@ -75,11 +75,11 @@ def sample_forward_model(forward: ForwardModel, settings: ABC, rng: np.random.Ge
     effective = float(1 / (weights**2).sum())
     if effective < _FEWEST_EFFECTIVE_PARTICLES:
         raise ConvergenceError(f"ABC ends with only {effective:.0f} effective particles; raise abc.particles")
-    chosen = _resample(weights, _DRAWS_PER_PARTICLE * settings.particles, rng)
+    chosen = resample(weights, _DRAWS_PER_PARTICLE * settings.particles, rng)
     return AbcSample(particles[chosen], effective, attrs)
 
 
-def _resample(weights: Array, count: int, rng: np.random.Generator) -> Array:
+def resample(weights: Array, count: int, rng: np.random.Generator) -> Array:
     """Shuffled indices in proportion to weights that sum to 1, by systematic resampling, which adds almost no noise."""
     positions = (np.arange(count) + rng.random()) / count
     return rng.permutation(np.searchsorted(np.cumsum(weights)[:-1], positions))

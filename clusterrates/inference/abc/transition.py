@@ -22,8 +22,8 @@ class StudentTransition(pyabc.MultivariateNormalTransition):
     Under pyabc's Gaussian, a lone particle in the tails can take much of the weight.
     """
 
-    def __init__(self, rng: np.random.Generator) -> None:
-        super().__init__(scaling=SCALING)
+    def __init__(self, rng: np.random.Generator, scaling: float = SCALING) -> None:
+        super().__init__(scaling=scaling)
         self.rng = rng
 
     def rvs(self, size: int | None = None) -> pd.DataFrame | pyabc.Parameter:

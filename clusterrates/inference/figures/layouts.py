@@ -14,6 +14,8 @@ from clusterrates.inference.figures.agreement import draw_agreement
 from clusterrates.inference.figures.axes import BLUE, COLOURS
 from clusterrates.inference.figures.checks import draw_check, panel_count
 from clusterrates.inference.figures.corner import draw_corner, samples_of
+from clusterrates.inference.figures.systems import PANELS, draw_architectures, draw_gallery
+from clusterrates.inference.systems.architectures import Architectures
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,7 +28,7 @@ Part = tuple[int, Callable[..., None]]
 
 _PANEL = (4.6, 3.6)  # inches
 _COLUMNS = 3
-_KINDS = ("map", "distributions", "valley", "trends", "corner", "check", "agreement")
+_KINDS = ("map", "distributions", "valley", "trends", "corner", "check", "agreement", "systems", "gallery")
 _MOST_IN_A_CORNER = 24
 
 
@@ -38,6 +40,9 @@ def parts_of(fit: Fit) -> dict[str, Part]:
         parts["valley"] = (1, lambda panels: population.draw_valley_profiles(panels[0], fit))
     if columns:
         parts["trends"] = (len(columns), partial(_draw_trends, fit))
+    if fit.model.systems:
+        parts["systems"] = (PANELS, partial(draw_architectures, architectures=fit.architectures))
+        parts["gallery"] = (1, lambda panels: draw_gallery(panels[0], fit.architectures))
     return parts
 
 
@@ -46,15 +51,17 @@ def fit_figure(fit: Fit, kind: str | None) -> Figure:
     if kind == "corner":
         return _corner_figure(fit)
     if kind == "check":
-        return check_figure(fit.check())
+        return fit.check().plot()
     parts = parts_of(fit)
     if fit.survey is not None and len(fit.survey.parts) > 1:
         parts["agreement"] = (3, partial(_draw_agreement, fit))
     title = fit.title
     if kind is None:
-        if CHECK in fit.posterior.attrs and not fit.check().passed:
+        if fit.model.systems:
             title = f"{title}\n{fit.check().verdict}"
-            parts["check"] = (panel_count(fit.check()), partial(draw_check, check=fit.check()))
+        elif CHECK in fit.posterior.attrs and not (check := Check.from_json(fit.posterior.attrs[CHECK])).passed:
+            title = f"{title}\n{check.verdict}"
+            parts["check"] = (panel_count(check), partial(draw_check, check=check))
         return _figure(list(parts.values()), title)
     if kind not in parts:
         fault = f"This fit has no figure of {kind}." if kind in _KINDS else f"There is no figure {kind!r}."
@@ -65,6 +72,11 @@ def fit_figure(fit: Fit, kind: str | None) -> Figure:
 def check_figure(check: Check) -> Figure:
     """The observed against the expected counts, under the verdict."""
     return _figure([(panel_count(check), partial(draw_check, check=check))], check.verdict)
+
+
+def architectures_figure(architectures: Architectures) -> Figure:
+    """The observed against the predicted counts of a fit of systems, under the verdict."""
+    return _figure([(PANELS, partial(draw_architectures, architectures=architectures))], architectures.verdict)
 
 
 def _figure(parts: list[Part], title: str) -> Figure:

@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from clusterrates.axes import in_region
-from clusterrates.inference.check import CHECK
+from clusterrates.inference.check import CHECK, Check
 from clusterrates.inference.figures.axes import BLUE, ORANGE, colour_bar, logarithmic, plain_ticks, stellar_label
 from clusterrates.populations.valley import PIVOT_PERIOD
 
@@ -109,7 +109,7 @@ def draw_trend(axes: Axes, fit: Fit, column: str) -> None:
     draw_band(axes, draws, color=BLUE)
     top = float(draws.median("draw").max())
     if CHECK in fit.posterior.attrs:
-        means, observed, expected = fit.check().stellar[column]
+        means, observed, expected = Check.from_json(fit.posterior.attrs[CHECK]).stellar[column]
         each = np.interp(means, values, draws.median("draw")) / expected
         axes.errorbar(means, observed * each, np.sqrt(np.maximum(observed, 1)) * each, fmt="o", color="black")
         top = min(top, 2.5 * (each * np.maximum(observed, expected)).max())

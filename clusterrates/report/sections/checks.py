@@ -168,6 +168,8 @@ def _abc_convergence(digest: Digest, fits: pd.DataFrame) -> Iterator[Block]:
     yield Table("convergence_abc", "Convergence of the ABC fits", header, rows, text_columns=2, folded=True)
 
     settings = digest.config.abc
+    if not settings.score_cuts or digest.model in digest.record.get("systems", ()):
+        return
     cut = min(settings.score_cuts)
     loaders = {corrected: digest.posteriors(cut, corrected, "abc") for corrected in digest.corrections}
     at_cut = f" at {text.score_cut(cut)}" if cut else ""

@@ -70,5 +70,5 @@ def model_shapes(sheet: Sheet, models: list[tuple[str, Mapping[str, Callable[[],
 
 
 def _distributions(results: Results, model: str, catalog: str) -> Distributions:
-    fit = results.fit(catalog, model=model)
+    fit = results.fit(catalog, model=model, method="poisson")
     return {axis: fit.distribution(axis) for axis in reversed(list(fit.domain))}

@@ -35,7 +35,7 @@ def blocks(digest: Digest) -> Iterator[Block]:
             f"The Poisson fit to {digest.labels[digest.reference]}{digest.at_cut}, {digest.corrections[True].lower()}.",
             "The map is the median rate per unit logarithm of both axes. Dots are the candidates, darker if more",
             "reliable, and contours give the number of stars on which a planet would be found.",
-            "Where it is hatched, it is only its prior." if entry.kind == "map" else "",
+            "Where it is hatched, it is only its prior." if entry.kind in ("map", "systems") else "",
             "The line is the valley." if entry.kind == "sloped_valley" else "",
             "Curves are medians with 68% bands, and grey steps the candidates as they were found.",
             "Rates are for the reference star, except against a stellar column." if entry.stars else "",
@@ -50,7 +50,7 @@ def blocks(digest: Digest) -> Iterator[Block]:
 
 
 def _draw(results: Results, model: str, sheet: Sheet) -> None:
-    parts = parts_of(results.fit(model=model))
+    parts = parts_of(results.fit(model=model, method="poisson"))
     panels = sheet.panels(sum(count for count, _ in parts.values()), 2, 2.1, gap=(0.6, 1.35), left=0.6, right=0.65)
     for count, draw in parts.values():
         draw(panels[:count])

@@ -1,0 +1,1 @@
+"""Whole planetary systems, fitted by approximate Bayesian computation."""

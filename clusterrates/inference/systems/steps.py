@@ -1,0 +1,206 @@
+"""A fit of systems as steps: each generation's proposals, its simulations in batches, and the finished posterior."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import xarray as xr
+
+from clusterrates.arrays import Array
+from clusterrates.config.settings import ABC
+from clusterrates.errors import ConvergenceError, InputError
+from clusterrates.inference.observations import observe, split_candidates
+from clusterrates.inference.posterior import posterior_dataset, vectors_of
+from clusterrates.inference.setup import FitSetup
+from clusterrates.inference.systems.architectures import SYSTEMS, compare_architectures
+from clusterrates.inference.systems.statistics import Observed, bin_edges, histograms, observed_counts
+from clusterrates.populations.systems import Systems
+from clusterrates.sampling.parameters import Prior
+from clusterrates.steps import Step
+from clusterrates.survey.survey import Survey
+
+# pyabc and numba take seconds to import, so the functions that need them import them.
+if TYPE_CHECKING:
+    from clusterrates.inference.systems.generations import Accepted
+
+# A generation accepts one in so many proposals. The last has this many times the particles, for the posterior's sake.
+_PROPOSALS_A_PARTICLE = 8
+_LAST_GENERATION = 4
+_DRAWS_A_PARTICLE = 2
+# Each of these is about a second's work.
+_SIMULATIONS_A_BATCH = 250
+_DRAWS_A_BATCH = 100
+_FEWEST_CANDIDATES = 10
+_FEWEST_EFFECTIVE_PARTICLES = 30
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """The `setup`, whose model has its shape, and the counts that simulations are compared with."""
+
+    setup: FitSetup
+    observed: Observed
+
+    @property
+    def model(self) -> Systems:
+        """The generator."""
+        return self.setup.model.systems
+
+    @property
+    def is_measured(self) -> Array:
+        """Which of the bins are compared."""
+        return ~np.isnan(self.observed.mean)
+
+
+def systems_steps(survey: Step, shape: Step | None, setup: FitSetup, name: str, seed: int) -> Step:
+    """The step NAME/posterior. `shape` is the step of the map's posterior, for a model that needs it."""
+    assert isinstance(setup.engine, ABC)
+    particles = setup.engine.particles
+    sizes = [particles] * (setup.engine.generations - 1) + [_LAST_GENERATION * particles]
+    prepared = Step(f"{name}/setup", prepare, survey, shape, setup, seed=seed, stored=False)
+
+    before: tuple[Step, ...] = ()
+    for number, size in enumerate(sizes):
+        count = _PROPOSALS_A_PARTICLE * size
+        proposals = Step(f"work/{name}/{number}/proposals", propose, prepared, count, *before, seed=seed)
+        simulations = [
+            Step(f"work/{name}/{number}/{first}", simulate, survey, prepared, proposals, first, seed=seed)
+            for first in range(0, count, _SIMULATIONS_A_BATCH)
+        ]
+        before = (proposals, *simulations)
+
+    count = _DRAWS_A_PARTICLE * particles
+    draws = Step(f"work/{name}/draws", posterior_draws, prepared, count, *before, seed=seed)
+    predictions = [
+        Step(f"work/{name}/predictions/{first}", predict, survey, prepared, draws, first, seed=seed)
+        for first in range(0, count, _DRAWS_A_BATCH)
+    ]
+    return Step(f"{name}/posterior", finish, survey, prepared, draws, *predictions, seed=seed)
+
+
+def prepare(survey: Survey, shape: xr.Dataset | None, setup: FitSetup, rng: np.random.Generator) -> Prepared:
+    """The model with any shape from the map's posterior, and the real catalog's counts."""
+    candidates, _ = split_candidates(survey, setup.grid.window)
+    if len(candidates) < _FEWEST_CANDIDATES:
+        raise InputError(
+            f"A fit of systems needs at least {_FEWEST_CANDIDATES} candidates, and the domain has {len(candidates)}. "
+            "Widen it, or fit another model."
+        )
+    if shape is not None:
+        assert setup.shape
+        fitted_map = setup.shape.model.restored(shape).field
+        vectors = vectors_of(shape)
+        vectors = vectors.reshape(-1, vectors.shape[-1])
+        observed = observe(survey, setup)
+        (detections,) = fitted_map.expected_count(observed.nodes, observed.completeness)(vectors[None])
+        setup = replace(setup, model=setup.model.systems.shaped_by(fitted_map, vectors, detections))
+    return Prepared(setup, observed_counts(survey, setup, rng))
+
+
+def propose(prepared: Prepared, count: int, *before: xr.Dataset, rng: np.random.Generator) -> xr.Dataset:
+    """A generation's proposals, given the proposals and simulations of any before it. Its attributes are the record."""
+    from clusterrates.inference.systems.generations import from_particles, from_prior
+
+    names = Prior(prepared.model.parameters).names
+    if before:
+        accepted, record = _accepted(prepared, *before)
+        proposals = from_particles(names, accepted, count, rng)
+    else:
+        record = {"threshold": [], "acceptance": [], "effective_particles": [], "proposals": 0}
+        proposals = from_prior(names, count, rng)
+    variables = {"logits": (("draw", "parameter"), proposals.logits), "log_weights": ("draw", proposals.log_weights)}
+    return xr.Dataset(variables, attrs=record)
+
+
+def simulate(
+    survey: Survey, prepared: Prepared, proposals: xr.Dataset, first: int, rng: np.random.Generator
+) -> xr.Dataset:
+    """The `counts` (draw, bin) of one batch of proposals."""
+    logits = proposals["logits"].to_numpy()[first : first + _SIMULATIONS_A_BATCH]
+    vectors = Prior(prepared.model.parameters).from_logit(logits)
+    return xr.Dataset({"counts": (("draw", "bin"), _simulated_counts(survey, prepared, vectors, rng))})
+
+
+def posterior_draws(prepared: Prepared, count: int, *last: xr.Dataset, rng: np.random.Generator) -> xr.Dataset:
+    """Equally weighted `vectors`. Each is adjusted to its own resample, and so they include the doubt in those."""
+    from clusterrates.inference.abc.engine import resample
+    from clusterrates.inference.systems.generations import adjusted
+
+    accepted, record = _accepted(prepared, *last)
+    effective = record["effective_particles"][-1]
+    if effective < _FEWEST_EFFECTIVE_PARTICLES:
+        raise ConvergenceError(f"ABC ends with only {effective:.0f} effective particles; raise abc.particles")
+    resamples = rng.choice(prepared.observed.resamples, len(accepted.weights))
+    logits = adjusted(accepted, resamples[:, prepared.is_measured])[resample(accepted.weights, count, rng)]
+    return xr.Dataset(
+        {"vectors": (("draw", "parameter"), Prior(prepared.model.parameters).from_logit(logits))}, attrs=record
+    )
+
+
+def predict(survey: Survey, prepared: Prepared, draws: xr.Dataset, first: int, rng: np.random.Generator) -> xr.Dataset:
+    """For one batch of the posterior's draws, a simulation's `counts` and the model's `census`."""
+    model = prepared.model
+    vectors = draws["vectors"].to_numpy()[first : first + _DRAWS_A_BATCH]
+    census = np.full((len(vectors), 1 + model.cells), np.nan, np.float32)
+    for row, vector in zip(census, vectors, strict=True):
+        if (own := model.census(model.values(vector), rng)) is not None:
+            row[:] = own
+    counts = _simulated_counts(survey, prepared, vectors, rng)
+    return xr.Dataset({"counts": (("draw", "bin"), counts), "census": (("draw", "cell"), census)})
+
+
+def finish(
+    survey: Survey, prepared: Prepared, draws: xr.Dataset, *predictions: xr.Dataset, rng: np.random.Generator
+) -> xr.Dataset:
+    """The posterior with every reported quantity, and its predictions beside the real catalog."""
+    counts, census = _joined(predictions, "counts"), _joined(predictions, "census")
+    # The adjustment can carry a draw to where no population is possible.
+    is_possible = ~np.isnan(counts).any(axis=1) & (census[:, 0] > 0)
+    if is_possible.mean() < 0.5:
+        raise ConvergenceError("No population that the model can give is like these candidates. Widen its priors.")
+    vectors = np.hstack([draws["vectors"].to_numpy(), census])[is_possible]
+
+    posterior = posterior_dataset(None, vectors[None], survey, replace(prepared.setup, is_checked=False), rng)
+    effective = min(draws.attrs["effective_particles"][-1], len(vectors))
+    for values in posterior.values():
+        values.attrs["effective_samples"] = effective
+    for name in ("host_share", "planets_per_host"):
+        # Planets that could not have been seen count towards these too.
+        posterior[name].attrs["at_prior_limit"] |= posterior["F0"].attrs["at_prior_limit"]
+    architectures = compare_architectures(prepared.model, vectors, prepared.observed, counts[is_possible], rng)
+    record = {name: own[1:] if isinstance(own, list) else own for name, own in draws.attrs.items()}
+    return posterior.assign_attrs(record, **{SYSTEMS: architectures.to_json()})
+
+
+def _accepted(prepared: Prepared, proposals: xr.Dataset, *simulations: xr.Dataset) -> tuple[Accepted, dict]:
+    """A generation's particles, and the record of the generations up to it."""
+    from clusterrates.inference.systems.generations import Proposals, accept, effective_particles
+
+    counts = _joined(simulations, "counts")[:, prepared.is_measured]
+    proposed = Proposals(proposals["logits"].to_numpy(), proposals["log_weights"].to_numpy())
+    particles = len(counts) // _PROPOSALS_A_PARTICLE
+    accepted = accept(proposed, counts, prepared.observed.mean[prepared.is_measured], particles)
+    latest = {
+        "threshold": accepted.threshold,
+        "acceptance": len(accepted.weights) / len(counts),
+        "effective_particles": effective_particles(accepted),
+    }
+    record = {name: [*proposals.attrs[name], value] for name, value in latest.items()}
+    return accepted, record | {"proposals": proposals.attrs["proposals"] + len(counts)}
+
+
+def _simulated_counts(survey: Survey, prepared: Prepared, vectors: Array, rng: np.random.Generator) -> Array:
+    """Shape (vectors, bins), with NaN where no population is possible."""
+    from clusterrates.inference.systems.forward import Observer
+
+    observer, edges = Observer(survey, prepared.model), bin_edges(prepared.model.domain)
+    counts = np.full((len(vectors), len(prepared.observed.mean)), np.nan, np.float32)
+    for row, vector in zip(counts, vectors, strict=True):
+        if catalog := observer.catalog(prepared.model.values(vector), rng):
+            row[:] = histograms(catalog, edges)
+    return counts
+
+
+def _joined(batches: Sequence[xr.Dataset], name: str) -> Array:
+    return np.concatenate([batch[name].to_numpy() for batch in batches], dtype=float)
