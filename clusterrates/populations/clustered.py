@@ -39,9 +39,9 @@ class ClusteredSystems(Systems):
 
     The other parameters say only how those planets are shared among the stars. `host_share` of them have at least one,
     and the number is otherwise Poisson. Within a system, the normal scores of the periods have the correlation
-    `period_clustering`, and those of the radii `radius_clustering`. Neighbours stay `spacing` mutual Hill radii apart.
-    Eccentricities and inclinations are Rayleigh, with the scales `eccentricity` and `inclination`, or in `hot_share` of
-    the systems `hot_inclination`. `map_draw` picks among the map's draws, from the lowest F0 at 0 to the highest at 1.
+    `period_clustering`, and those of the radii `radius_clustering`. Neighbours are then set apart by about `period_gap`
+    in ln P, and by at least `spacing` mutual Hill radii. Eccentricities and inclinations are Rayleigh, with the scales
+    `eccentricity` and `inclination` or, in `hot_share` of the systems, `hot_inclination`.
     """
 
     title = "Clustered systems"
@@ -54,11 +54,10 @@ class ClusteredSystems(Systems):
         Parameter("eccentricity", 0, 0.15, 0.03),
         Parameter("period_clustering", 0, 1, 0.5),
         Parameter("radius_clustering", 0, 1, 0.5),
-        Parameter("spacing", 0, 30, 8, "mutual Hill radii"),
+        Parameter("period_gap", 0, 2, 0.5),
+        Parameter("spacing", 0, 15, 8, "mutual Hill radii"),
         Parameter("rate_scale", 0.3, 2.5, 1),
-        Parameter("map_draw", 0, 1, 0.5),
     )
-    # In the order of their totals.
     map_draws: Sequence[MapDraw] = ()
 
     def with_fixed(self, values: Mapping[str, float]) -> Self:
@@ -78,6 +77,7 @@ class ClusteredSystems(Systems):
         """Each draw is scaled to the same number of detections, or the error of that count would enter twice."""
         rates = np.exp(fitted_map.log_rates(vectors)) * self.areas(self.domain)
         rates *= (detections.mean() / detections)[:, None, None]
+        # Evenly through their totals, so that a few draws have the spread of all.
         by_total = np.argsort(rates.sum(axis=(1, 2)))
         evenly = ((np.arange(_MAP_DRAWS) + 0.5) / _MAP_DRAWS * len(rates)).astype(int)
         model = self.with_prior_only(fitted_map.prior_only)
@@ -89,8 +89,8 @@ class ClusteredSystems(Systems):
         # Importing numba takes time that only a fit should spend.
         from clusterrates.populations.clustered_orbits import place_planets
 
-        total, *tables = self.map_draws[min(int(theta["map_draw"] * _MAP_DRAWS), _MAP_DRAWS - 1)]
-        planets_per_host = theta["rate_scale"] * total / theta["host_share"]
+        shape = self.map_draws[int(rng.integers(len(self.map_draws)))]
+        planets_per_host = theta["rate_scale"] * shape.total / theta["host_share"]
         if not 1 < planets_per_host < _MOST_PLANETS_PER_HOST:
             return None
         sizes = _sizes(planets_per_host, count, rng)
@@ -98,8 +98,7 @@ class ClusteredSystems(Systems):
         is_hot = rng.random(count) < theta["hot_share"]
         tilt_scale = np.where(is_hot, theta["hot_inclination"], theta["inclination"]).astype(np.float32)
         eccentricity = np.minimum(theta["eccentricity"] * _rayleigh(len(system), rng), _MOST_ECCENTRIC)
-        clustering = theta["period_clustering"], theta["radius_clustering"]
-        log_period, log_radius = place_planets(sizes, eccentricity, *clustering, theta["spacing"], *tables, rng)
+        log_period, log_radius = place_planets(sizes, eccentricity, theta, shape, rng)
         return {
             "system": system,
             "period": np.exp(log_period),

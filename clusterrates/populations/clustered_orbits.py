@@ -1,4 +1,8 @@
-"""The compiled loop that gives the planets of clustered systems their periods and radii."""
+"""The compiled loops that give the planets of clustered systems their periods and radii.
+
+A planet's *rank* is the share of all planets that have a shorter period. `sizes` has each system's number of planets.
+Every other array has one value for each planet, and within a system the periods increase.
+"""
 
 import math
 
@@ -6,7 +10,8 @@ import numpy as np
 from scipy.special import ndtr
 
 from clusterrates.arrays import Array, compiled
-from clusterrates.populations.clustered import SCORES
+from clusterrates.populations.clustered import SCORES, MapDraw
+from clusterrates.populations.systems import Values
 
 # A planet's mass is its radius to this power, in Earth's units (Lissauer et al. 2011). The star's is the Sun's.
 _MASS_EXPONENT = 2.06
@@ -14,31 +19,24 @@ _EARTH_MASS = 3.003e-6
 # The normal distribution function, on a finer grid over the same scores.
 _SHARE_BELOW = ndtr(np.linspace(SCORES[0], SCORES[-1], 1025))
 _LOWEST_SCORE, _SCORE_SPAN = SCORES[0], SCORES[-1] - SCORES[0]
+_RANK_BINS = 256
 
 
 def place_planets(
-    sizes: Array,
-    eccentricity: Array,
-    period_clustering: float,
-    radius_clustering: float,
-    spacing: float,
-    log_periods: Array,
-    period_cells: Array,
-    log_radii: Array,
-    rng: np.random.Generator,
+    sizes: Array, eccentricity: Array, theta: Values, shape: MapDraw, rng: np.random.Generator
 ) -> tuple[Array, Array]:
-    """ln P and ln r of each planet, for systems of these sizes. Within a system, the periods increase.
+    """ln P and ln r of each planet."""
+    rank = _clustered_ranks(sizes, theta["period_clustering"], rng)
+    # Each gap is between none and twice the mean.
+    gap = theta["period_gap"] * rng.random((2, len(rank)), np.float32).sum(axis=0)
+    rank = _evened(_with_gaps(sizes, rank, gap, shape.log_periods))
+    log_radius = _clustered_radii(sizes, rank, theta["radius_clustering"], shape.period_cells, shape.log_radii, rng)
+    least_gap = stable_gaps(log_radius, eccentricity, theta["spacing"]) if theta["spacing"] else np.zeros_like(rank)
+    return _pushed_apart(sizes, rank, least_gap, shape.log_periods), log_radius
 
-    The three tables are those of a `MapDraw`. A planet's *rank* is the share of all planets that
-    have a shorter period.
-    """
-    rank, log_radius = _clustered(sizes, period_clustering, radius_clustering, period_cells, log_radii, rng)
-    gap = least_log_period_ratios(log_radius, eccentricity, spacing) if spacing else np.zeros_like(rank)
-    return _spaced(sizes, rank, gap, log_periods), log_radius
 
-
-def least_log_period_ratios(log_radius: Array, eccentricity: Array, spacing: float) -> Array:
-    """For each planet, the least ln of its period over that of the planet before it, shape (planets,).
+def stable_gaps(log_radius: Array, eccentricity: Array, spacing: float) -> Array:
+    """For each planet, the least ln of its period over that of the planet before it.
 
     Neighbours are stable if a₂ (1 − e₂) − a₁ (1 + e₁) ≥ spacing × ((m₁ + m₂) / 3M)^⅓ × (a₁ + a₂) / 2.
     """
@@ -57,69 +55,91 @@ def _at(table: Array, place: float) -> float:
     return table[below] + (position - below) * (table[below + 1] - table[below])
 
 
+@compiled(fastmath=True, inline="always")
+def _step_of(rank: float, steps: int) -> int:
+    return min(int(rank * steps), steps - 1)
+
+
 @compiled(fastmath=True)
-def _clustered(
-    sizes: Array,
-    period_clustering: float,
-    radius_clustering: float,
-    period_cells: Array,
-    log_radii: Array,
-    rng: np.random.Generator,
-) -> tuple[Array, Array]:
-    """Each planet's rank and ln r, by a Gaussian copula: its normal scores are its system's, plus its own."""
+def _clustered_ranks(sizes: Array, correlation: float, rng: np.random.Generator) -> Array:
+    """A Gaussian copula: a planet's normal score is its system's, plus its own."""
     rank = np.empty(sizes.sum(), np.float32)
-    log_radius = np.empty(sizes.sum(), np.float32)
-    period_scatter, radius_scatter = math.sqrt(1 - period_clustering), math.sqrt(1 - radius_clustering)
+    shared, own = math.sqrt(correlation), math.sqrt(1 - correlation)
     first = 0
     for size in sizes:
-        period_centre = math.sqrt(period_clustering) * rng.standard_normal()
-        radius_centre = math.sqrt(radius_clustering) * rng.standard_normal()
+        centre = shared * rng.standard_normal()
         for planet in range(first, first + size):
-            score = period_centre + period_scatter * rng.standard_normal()
-            rank[planet] = _at(_SHARE_BELOW, (score - _LOWEST_SCORE) / _SCORE_SPAN)
+            rank[planet] = _at(_SHARE_BELOW, (centre + own * rng.standard_normal() - _LOWEST_SCORE) / _SCORE_SPAN)
             # An insertion sort with no branch to mispredict.
             for outer in range(planet, first, -1):
                 pair = rank[outer - 1], rank[outer]
                 rank[outer - 1], rank[outer] = min(pair), max(pair)
-        for planet in range(first, first + size):
-            score = radius_centre + radius_scatter * rng.standard_normal()
-            cell = period_cells[int(rank[planet] * len(period_cells))]
-            log_radius[planet] = _at(log_radii[cell], (score - _LOWEST_SCORE) / _SCORE_SPAN)
         first += size
-    return rank, log_radius
+    return rank
 
 
 @compiled(fastmath=True)
-def _spaced(sizes: Array, rank: Array, gap: Array, log_periods: Array) -> Array:
-    """ln P, with at least `gap` between each planet and the one before it. `gap` is changed in place.
-
-    The ranks are drawn together, and the gaps are put in between. For independent planets that is the same as drawing
-    systems until one is stable, and it keeps their distribution of periods.
-    """
-    log_period = np.empty(len(rank), np.float32)
+def _with_gaps(sizes: Array, rank: Array, gap: Array, log_periods: Array) -> Array:
+    """The ranks with about this gap in ln P put in before each planet, and shrunk to fit between 0 and 1 again."""
+    moved = np.empty_like(rank)
     steps = len(log_periods) - 1
     ranks_per_log_period = 1 / (steps * np.diff(log_periods))
-    rank_gaps_inside = np.zeros(sizes.max())
+    first = 0
+    for size in sizes:
+        inserted = 0.0
+        moved[first] = rank[first]
+        for planet in range(first + 1, first + size):
+            inserted += gap[planet] * ranks_per_log_period[_step_of((rank[planet - 1] + rank[planet]) / 2, steps)]
+            moved[planet] = rank[planet] + inserted
+        for planet in range(first, first + size):
+            moved[planet] /= 1 + inserted
+        first += size
+    return moved
+
+
+@compiled(fastmath=True)
+def _evened(moved: Array) -> Array:
+    """True ranks again, in the same order, so that all the planets together keep the map's distribution of periods."""
+    below = np.zeros(_RANK_BINS + 1)
+    for value in moved:
+        below[_step_of(value, _RANK_BINS) + 1] += 1 / len(moved)
+    below = below.cumsum()
+    rank = np.empty_like(moved)
+    for planet, value in enumerate(moved):
+        rank[planet] = _at(below, value)
+    return rank
+
+
+@compiled(fastmath=True)
+def _clustered_radii(
+    sizes: Array, rank: Array, correlation: float, period_cells: Array, log_radii: Array, rng: np.random.Generator
+) -> Array:
+    """ln r from the map's distribution at each planet's period, by another Gaussian copula."""
+    log_radius = np.empty_like(rank)
+    shared, own = math.sqrt(correlation), math.sqrt(1 - correlation)
+    first = 0
+    for size in sizes:
+        centre = shared * rng.standard_normal()
+        for planet in range(first, first + size):
+            table = log_radii[period_cells[_step_of(rank[planet], len(period_cells))]]
+            log_radius[planet] = _at(table, (centre + own * rng.standard_normal() - _LOWEST_SCORE) / _SCORE_SPAN)
+        first += size
+    return log_radius
+
+
+@compiled(fastmath=True)
+def _pushed_apart(sizes: Array, rank: Array, least_gap: Array, log_periods: Array) -> Array:
+    """ln P at each rank. A planet that is too close is pushed outwards or, at the domain's end, the others inwards."""
+    log_period = np.empty_like(rank)
     first = 0
     for size in sizes:
         last = first + size - 1
-        gap[first] = 0
+        log_period[first] = _at(log_periods, rank[first])
         for planet in range(first + 1, last + 1):
-            step = int(steps * (rank[planet - 1] + rank[planet]) / 2)
-            rank_gap = gap[planet] * ranks_per_log_period[step]
-            rank_gaps_inside[planet - first] = rank_gaps_inside[planet - first - 1] + rank_gap
-        taken = rank_gaps_inside[size - 1]
-        room = max(0.0, 1 - taken)
-
-        # Ranks only approximate the gaps, so a planet that is still too close is pushed outwards, or else inwards.
-        inner = log_periods[0]
-        for planet in range(first, last + 1):
-            moved = _at(log_periods, room * rank[planet] + rank_gaps_inside[planet - first] / max(1.0, taken))
-            inner = max(moved, inner + gap[planet])
-            log_period[planet] = inner
-        outer = log_periods[-1]
-        for planet in range(last, first - 1, -1):
-            log_period[planet] = min(log_period[planet], outer)
-            outer = log_period[planet] - gap[planet]
+            log_period[planet] = max(_at(log_periods, rank[planet]), log_period[planet - 1] + least_gap[planet])
+        if log_period[last] > log_periods[-1]:
+            log_period[last] = log_periods[-1]
+            for planet in range(last, first, -1):
+                log_period[planet - 1] = min(log_period[planet - 1], log_period[planet] - least_gap[planet])
         first += size
     return log_period

@@ -1,10 +1,11 @@
 """How a generation's particles are perturbed to propose the next."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import pandas as pd
 import pyabc
+from pyabc.transition import silverman_rule_of_thumb
 from scipy.spatial.distance import cdist
 from scipy.special import gammaln
 
@@ -22,8 +23,13 @@ class StudentTransition(pyabc.MultivariateNormalTransition):
     Under pyabc's Gaussian, a lone particle in the tails can take much of the weight.
     """
 
-    def __init__(self, rng: np.random.Generator, scaling: float = SCALING) -> None:
-        super().__init__(scaling=scaling)
+    def __init__(
+        self,
+        rng: np.random.Generator,
+        scaling: float = SCALING,
+        bandwidth: Callable[[int, int], float] = silverman_rule_of_thumb,
+    ) -> None:
+        super().__init__(scaling, bandwidth)
         self.rng = rng
 
     def rvs(self, size: int | None = None) -> pd.DataFrame | pyabc.Parameter:

@@ -63,7 +63,7 @@ def draw_gallery(axes: Axes, architectures: Architectures) -> None:
     tilt = np.degrees(np.arcsin(np.abs(np.sin(np.radians(planets["inclination"])))))
     areas = _EARTH_AREA * planets["radius"] ** 2
     dots = axes.scatter(planets["period"], row, areas, np.maximum(tilt, _TILTS[0]), norm="log")
-    dots.set(clim=_TILTS, edgecolor="black", linewidth=0.3)
+    dots.set(clim=_TILTS, edgecolor="black", linewidth=0.3, alpha=0.85)
     periods = architectures.histograms.query("statistic == 'period'")
     shortest, longest = periods["low"].min() / 1.15, periods["high"].max() * 1.15
     axes.set(xscale="log", xlim=(shortest, longest), xlabel=_LABELS["period"][0])

@@ -1,9 +1,13 @@
-"""Population Monte Carlo (Beaumont et al. 2009) from pyabc's prior, transition, adaptive distance and threshold.
+"""Sequential ABC with a regression adjustment, from pyabc's prior, transition, adaptive distance and threshold.
 
-pyabc's own loop draws until enough proposals are accepted, inside one process. Here each generation has a fixed number
-of simulations, and accepts the nearest. So its work is known beforehand, and can be spread over a cluster and stored.
+Each generation proposes a fixed number of particles, and accepts those whose simulations are nearest to the data. So
+its work is known beforehand, and can be spread over a cluster and stored.
 
-Particles are the logits of the parameters' places in their priors, and so have no limits.
+With ten parameters no affordable threshold is narrow. So each accepted particle is moved as if its simulation had
+matched exactly (Beaumont, Zhang & Balding 2002). That gives the posterior which the proposal would give as a prior, and
+weights then trade the proposal for the true prior (Chen & Gutmann 2019).
+
+A particle holds each parameter's normal score: its place in its flat prior, as a quantile of the standard normal.
 """
 
 import logging
@@ -17,99 +21,94 @@ import pyabc
 from clusterrates.arrays import Array
 from clusterrates.errors import ConvergenceError
 from clusterrates.inference.abc.transition import StudentTransition
+from clusterrates.inference.systems.statistics import Observed
 
 # Added to each count before its logarithm is taken, so that a few candidates more or less weigh little.
 _SOFTENING = 5.0
+# The kernel's scale over the particles' covariance, which gives proposals 1.8 times their variance. Wider ones reach
+# where the adjustment is not linear, and narrower ones leave uneven weights.
+_KERNEL_SCALE = 0.6
+# This share of the weights is capped. They are of particles that the adjustment threw into the proposal's far tails.
+_CAPPED = 0.01
 # Under this share of the greatest, a singular value is rounding error.
 _RANK = 1e-8
 
 
-class Proposals(NamedTuple):
-    """`logits` (n, parameters), and the logarithm of each one's prior density over that of its being proposed."""
+class Particles(NamedTuple):
+    """`scores` (n, parameters) with `weights` that sum to 1."""
 
-    logits: Array
-    log_weights: Array
-
-
-class Accepted(NamedTuple):
-    """The nearest simulations: their `logits`, `weights` that sum to 1, `features`, and the greatest distance.
-
-    `projection` (bins, parameters) turns the logarithms of counts into features.
-    """
-
-    logits: Array
+    scores: Array
     weights: Array
-    features: Array
-    projection: Array
-    threshold: float
+
+    @property
+    def effective(self) -> float:
+        """The number of equally weighted particles that these are worth."""
+        return float(pyabc.effective_sample_size(self.weights))
 
 
-def from_prior(names: Sequence[str], count: int, rng: np.random.Generator) -> Proposals:
-    """The first generation's proposals."""
-    prior = _prior(names)
-    logits = np.column_stack([prior[name].rvs(size=count, random_state=rng) for name in names])
-    return Proposals(logits, np.zeros(count))
+def proposals(names: Sequence[str], parents: Particles | None, count: int, rng: np.random.Generator) -> Array:
+    """Scores (count, parameters) about the last generation's particles or, in the first, from the prior."""
+    if parents is None:
+        prior = _prior(names)
+        return np.column_stack([prior[name].rvs(size=count, random_state=rng) for name in names])
+    return _transition(names, parents, rng).rvs(count).to_numpy()
 
 
-def from_particles(names: Sequence[str], accepted: Accepted, count: int, rng: np.random.Generator) -> Proposals:
-    """The proposals of the generation after this one."""
-    transition = StudentTransition(rng, scaling=1.0)
-    transition.fit(pd.DataFrame(accepted.logits, columns=list(names)), accepted.weights)
-    proposed = transition.rvs(count)
-    by_name = {name: proposed[name].to_numpy() for name in names}
-    return Proposals(proposed.to_numpy(), np.log(_prior(names).pdf(by_name) / transition.pdf(by_name)))
+def accept(
+    scores: Array, counts: Array, observed: Observed, share: float, rng: np.random.Generator
+) -> tuple[Array, float]:
+    """That share of the scores whose counts (n, bins) are nearest to the observed, adjusted; and the threshold.
 
-
-def accept(proposals: Proposals, counts: Array, observed: Array, particles: int) -> Accepted:
-    """The `particles` proposals whose counts (n, bins) are nearest to the observed. Impossible ones have NaN."""
+    Impossible proposals have counts of NaN. Each particle is adjusted to its own resample of the candidates, so
+    together they include the doubt about which are planets.
+    """
     is_possible = ~np.isnan(counts).any(axis=1)
-    logits, log_weights, counts = proposals.logits[is_possible], proposals.log_weights[is_possible], counts[is_possible]
-    least = 2 * counts.shape[1]
-    if len(counts) < least:
+    if is_possible.sum() < 2 * counts.shape[1]:
         raise ConvergenceError(
-            f"Only {len(counts):,} of {len(is_possible):,} proposals give a possible population. Narrow the priors."
+            f"Only {is_possible.sum():,} of {len(counts):,} proposals give a possible population. Narrow the priors."
         )
-    particles = min(particles, len(counts) // 2)
-
-    projection, correlations = _canonical(logarithms(counts), logits)
-    features = logarithms(counts) @ projection
-    distances = _distances(features, logarithms(observed) @ projection, correlations)
-    threshold = pyabc.QuantileEpsilon(alpha=particles / len(counts), weighted=False)
+    scores, values = scores[is_possible], _logarithms(counts[is_possible])
+    projection, correlations = _canonical(values, scores)
+    features = values @ projection
+    distances = _distances(features, _logarithms(observed.mean) @ projection, correlations)
+    threshold = pyabc.QuantileEpsilon(alpha=min(share / is_possible.mean(), 0.5), weighted=False)
     threshold.initialize(0, lambda: pd.DataFrame({"distance": distances}), list, 1, {})
     is_near = distances <= threshold(0)
 
-    weights = np.exp(log_weights[is_near] - log_weights[is_near].max())
-    return Accepted(logits[is_near], weights / weights.sum(), features[is_near], projection, float(threshold(0)))
+    scores, features = scores[is_near], features[is_near]
+    slopes = np.linalg.lstsq(features - features.mean(axis=0), scores)[0]
+    targets = _logarithms(rng.choice(observed.resamples, len(scores))) @ projection
+    return scores + (targets - features) @ slopes, float(threshold(0))
 
 
-def adjusted(accepted: Accepted, observed: Array) -> Array:
-    """Each particle, moved as if its simulation had given its own row of `observed` (Beaumont, Zhang & Balding 2002).
+def weighted(names: Sequence[str], scores: Array, parents: Particles | None, rng: np.random.Generator) -> Particles:
+    """Accepted scores, each with its prior density over that of its being proposed from these parents."""
+    weights = np.ones(len(scores))
+    if parents is not None:
+        by_name = dict(zip(names, scores.T, strict=True))
+        weights = _prior(names).pdf(by_name) / _transition(names, parents, rng).pdf(by_name)
+    if not np.median(weights) > 0:
+        raise ConvergenceError("No population that the model can give is like these candidates. Widen its priors.")
+    weights = np.minimum(weights, np.quantile(weights, 1 - _CAPPED))
+    return Particles(scores, weights / weights.sum())
 
-    Near the data the logits are linear in the features. That takes out the width that the threshold leaves.
-    """
-    design = np.column_stack([np.ones(len(accepted.features)), accepted.features])
-    root = np.sqrt(accepted.weights)[:, None]
-    slopes = np.linalg.lstsq(root * design, root * accepted.logits)[0][1:]
-    return accepted.logits + (logarithms(observed) @ accepted.projection - accepted.features) @ slopes
 
-
-def logarithms(counts: Array) -> Array:
-    """Those of the counts, softened."""
+def _logarithms(counts: Array) -> Array:
     return np.log(counts + _SOFTENING)
 
 
-def effective_particles(accepted: Accepted) -> float:
-    """The number of equally weighted particles that these are worth."""
-    return float(pyabc.effective_sample_size(accepted.weights))
+def _transition(names: Sequence[str], parents: Particles, rng: np.random.Generator) -> StudentTransition:
+    transition = StudentTransition(rng, scaling=_KERNEL_SCALE, bandwidth=lambda samples, dimensions: 1.0)
+    transition.fit(pd.DataFrame(parents.scores, columns=list(names)), parents.weights)
+    return transition
 
 
 def _prior(names: Sequence[str]) -> pyabc.Distribution:
-    """A flat prior is a logistic distribution of the logit."""
-    return pyabc.Distribution({name: pyabc.RV("logistic") for name in names})
+    return pyabc.Distribution({name: pyabc.RV("norm") for name in names})
 
 
-def _canonical(values: Array, logits: Array) -> tuple[Array, Array]:
-    """The combinations of values that tell most of the logits, and how well each does: their canonical correlations.
+def _canonical(values: Array, scores: Array) -> tuple[Array, Array]:
+    """The combinations of values that tell most of the scores, and how well each does: their canonical correlations.
 
     In a distance over all the bins, the noise of those that tell nothing would drown the rest.
     """
@@ -118,7 +117,7 @@ def _canonical(values: Array, logits: Array) -> tuple[Array, Array]:
     if not varies.any():
         raise ConvergenceError("Every simulated catalog is the same. Check that the model has planets in the domain.")
     directions, correlations, _ = np.linalg.svd(
-        left[:, varies].T @ np.linalg.qr(logits - logits.mean(axis=0)).Q, full_matrices=False
+        left[:, varies].T @ np.linalg.qr(scores - scores.mean(axis=0)).Q, full_matrices=False
     )
     return np.sqrt(len(values)) * right[varies].T / singular[varies] @ directions, correlations
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xarray as xr
+from scipy.special import ndtr
 
 from clusterrates.arrays import Array
 from clusterrates.config.settings import ABC
@@ -22,11 +23,11 @@ from clusterrates.survey.survey import Survey
 
 # pyabc and numba take seconds to import, so the functions that need them import them.
 if TYPE_CHECKING:
-    from clusterrates.inference.systems.generations import Accepted
+    from clusterrates.inference.systems.generations import Particles
 
 # A generation accepts one in so many proposals. The last has this many times the particles, for the posterior's sake.
-_PROPOSALS_A_PARTICLE = 8
-_LAST_GENERATION = 4
+_PROPOSALS_A_PARTICLE = 4
+_LAST_GENERATION = 8
 _DRAWS_A_PARTICLE = 2
 # Each of these is about a second's work.
 _SIMULATIONS_A_BATCH = 250
@@ -48,9 +49,14 @@ class Prepared:
         return self.setup.model.systems
 
     @property
-    def is_measured(self) -> Array:
-        """Which of the bins are compared."""
-        return ~np.isnan(self.observed.mean)
+    def names(self) -> list[str]:
+        """Those of the fitted parameters."""
+        return [parameter.name for parameter in self.model.parameters]
+
+    def vectors(self, scores: Array) -> Array:
+        """The parameter vectors that have these normal scores. They lie strictly inside their limits."""
+        prior = Prior(self.model.parameters)
+        return prior.low + (prior.high - prior.low) * ndtr(scores).clip(1e-9, 1 - 1e-9)
 
 
 def systems_steps(survey: Step, shape: Step | None, setup: FitSetup, name: str, seed: int) -> Step:
@@ -99,43 +105,39 @@ def prepare(survey: Survey, shape: xr.Dataset | None, setup: FitSetup, rng: np.r
 
 
 def propose(prepared: Prepared, count: int, *before: xr.Dataset, rng: np.random.Generator) -> xr.Dataset:
-    """A generation's proposals, given the proposals and simulations of any before it. Its attributes are the record."""
-    from clusterrates.inference.systems.generations import from_particles, from_prior
+    """A generation's `scores` and their `parents`, given the proposals and simulations of any generation before it.
 
-    names = Prior(prepared.model.parameters).names
-    if before:
-        accepted, record = _accepted(prepared, *before)
-        proposals = from_particles(names, accepted, count, rng)
-    else:
-        record = {"threshold": [], "acceptance": [], "effective_particles": [], "proposals": 0}
-        proposals = from_prior(names, count, rng)
-    variables = {"logits": (("draw", "parameter"), proposals.logits), "log_weights": ("draw", proposals.log_weights)}
-    return xr.Dataset(variables, attrs=record)
+    Its attributes are the record of those generations.
+    """
+    from clusterrates.inference.systems.generations import proposals
+
+    parents, record = _particles(prepared, rng, *before) if before else (None, {})
+    scores = proposals(prepared.names, parents, count, rng)
+    generation = xr.Dataset({"scores": (("draw", "parameter"), scores)}, attrs=record)
+    if parents is None:
+        return generation
+    return generation.assign(parents=(("parent", "parameter"), parents.scores), weights=("parent", parents.weights))
 
 
 def simulate(
     survey: Survey, prepared: Prepared, proposals: xr.Dataset, first: int, rng: np.random.Generator
 ) -> xr.Dataset:
     """The `counts` (draw, bin) of one batch of proposals."""
-    logits = proposals["logits"].to_numpy()[first : first + _SIMULATIONS_A_BATCH]
-    vectors = Prior(prepared.model.parameters).from_logit(logits)
+    vectors = prepared.vectors(proposals["scores"].to_numpy()[first : first + _SIMULATIONS_A_BATCH])
     return xr.Dataset({"counts": (("draw", "bin"), _simulated_counts(survey, prepared, vectors, rng))})
 
 
 def posterior_draws(prepared: Prepared, count: int, *last: xr.Dataset, rng: np.random.Generator) -> xr.Dataset:
-    """Equally weighted `vectors`. Each is adjusted to its own resample, and so they include the doubt in those."""
+    """Equally weighted `vectors`, from the last generation's proposals and simulations."""
     from clusterrates.inference.abc.engine import resample
-    from clusterrates.inference.systems.generations import adjusted
 
-    accepted, record = _accepted(prepared, *last)
-    effective = record["effective_particles"][-1]
-    if effective < _FEWEST_EFFECTIVE_PARTICLES:
-        raise ConvergenceError(f"ABC ends with only {effective:.0f} effective particles; raise abc.particles")
-    resamples = rng.choice(prepared.observed.resamples, len(accepted.weights))
-    logits = adjusted(accepted, resamples[:, prepared.is_measured])[resample(accepted.weights, count, rng)]
-    return xr.Dataset(
-        {"vectors": (("draw", "parameter"), Prior(prepared.model.parameters).from_logit(logits))}, attrs=record
-    )
+    particles, record = _particles(prepared, rng, *last)
+    if particles.effective < _FEWEST_EFFECTIVE_PARTICLES:
+        raise ConvergenceError(
+            f"ABC ends with only {particles.effective:.0f} effective particles; raise abc.particles or abc.generations"
+        )
+    vectors = prepared.vectors(particles.scores[resample(particles.weights, count, rng)])
+    return xr.Dataset({"vectors": (("draw", "parameter"), vectors)}, attrs=record)
 
 
 def predict(survey: Survey, prepared: Prepared, draws: xr.Dataset, first: int, rng: np.random.Generator) -> xr.Dataset:
@@ -173,21 +175,28 @@ def finish(
     return posterior.assign_attrs(record, **{SYSTEMS: architectures.to_json()})
 
 
-def _accepted(prepared: Prepared, proposals: xr.Dataset, *simulations: xr.Dataset) -> tuple[Accepted, dict]:
+def _particles(
+    prepared: Prepared, rng: np.random.Generator, generation: xr.Dataset, *simulations: xr.Dataset
+) -> tuple[Particles, dict[str, Any]]:
     """A generation's particles, and the record of the generations up to it."""
-    from clusterrates.inference.systems.generations import Proposals, accept, effective_particles
+    from clusterrates.inference.systems.generations import Particles, accept, weighted
 
-    counts = _joined(simulations, "counts")[:, prepared.is_measured]
-    proposed = Proposals(proposals["logits"].to_numpy(), proposals["log_weights"].to_numpy())
-    particles = len(counts) // _PROPOSALS_A_PARTICLE
-    accepted = accept(proposed, counts, prepared.observed.mean[prepared.is_measured], particles)
+    is_measured = ~np.isnan(prepared.observed.mean)
+    counts = _joined(simulations, "counts")[:, is_measured]
+    observed = Observed(*(own[..., is_measured] for own in prepared.observed))
+    scores, threshold = accept(generation["scores"].to_numpy(), counts, observed, 1 / _PROPOSALS_A_PARTICLE, rng)
+    parents = None
+    if "parents" in generation:
+        parents = Particles(generation["parents"].to_numpy(), generation["weights"].to_numpy())
+    particles = weighted(prepared.names, scores, parents, rng)
+
     latest = {
-        "threshold": accepted.threshold,
-        "acceptance": len(accepted.weights) / len(counts),
-        "effective_particles": effective_particles(accepted),
+        "threshold": threshold,
+        "acceptance": len(scores) / len(counts),
+        "effective_particles": particles.effective,
     }
-    record = {name: [*proposals.attrs[name], value] for name, value in latest.items()}
-    return accepted, record | {"proposals": proposals.attrs["proposals"] + len(counts)}
+    record: dict[str, Any] = {name: [*generation.attrs.get(name, []), value] for name, value in latest.items()}
+    return particles, record | {"proposals": generation.attrs.get("proposals", 0) + len(counts)}
 
 
 def _simulated_counts(survey: Survey, prepared: Prepared, vectors: Array, rng: np.random.Generator) -> Array:
