@@ -25,11 +25,12 @@ from clusterrates.inference.systems.statistics import Observed
 
 # Added to each count before its logarithm is taken, so that a few candidates more or less weigh little.
 _SOFTENING = 5.0
-# The kernel's scale over the particles' covariance, which gives proposals 1.8 times their variance. Wider ones reach
-# where the adjustment is not linear, and narrower ones leave uneven weights.
-_KERNEL_SCALE = 0.6
+# The kernel's scale over the particles' covariance, which gives proposals twice their variance. Wider ones reach
+# where the adjustment fails, and narrower ones leave uneven weights.
+_KERNEL_SCALE = 0.7
 # This share of the weights is capped. They are of particles that the adjustment threw into the proposal's far tails.
 _CAPPED = 0.01
+_PARTICLES_A_TERM = 8
 # Under this share of the greatest, a singular value is rounding error.
 _RANK = 1e-8
 
@@ -75,10 +76,8 @@ def accept(
     threshold.initialize(0, lambda: pd.DataFrame({"distance": distances}), list, 1, {})
     is_near = distances <= threshold(0)
 
-    scores, features = scores[is_near], features[is_near]
-    slopes = np.linalg.lstsq(features - features.mean(axis=0), scores)[0]
-    targets = _logarithms(rng.choice(observed.resamples, len(scores))) @ projection
-    return scores + (targets - features) @ slopes, float(threshold(0))
+    targets = _logarithms(rng.choice(observed.resamples, is_near.sum())) @ projection
+    return _adjusted(scores[is_near], features[is_near], targets), float(threshold(0))
 
 
 def weighted(names: Sequence[str], scores: Array, parents: Particles | None, rng: np.random.Generator) -> Particles:
@@ -91,6 +90,20 @@ def weighted(names: Sequence[str], scores: Array, parents: Particles | None, rng
         raise ConvergenceError("No population that the model can give is like these candidates. Widen its priors.")
     weights = np.minimum(weights, np.quantile(weights, 1 - _CAPPED))
     return Particles(scores, weights / weights.sum())
+
+
+def _adjusted(scores: Array, features: Array, targets: Array) -> Array:
+    """The scores as they would be at the targets, by a regression that is quadratic in the most telling features."""
+    centre = features.mean(axis=0)
+    quadratic = min(features.shape[1], int(np.sqrt(2 * len(scores) / _PARTICLES_A_TERM)))
+    first, second = np.triu_indices(quadratic)
+
+    def terms(values: Array) -> Array:
+        offsets = values - centre
+        return np.column_stack([np.ones(len(values)), offsets, offsets[:, first] * offsets[:, second]])
+
+    coefficients = np.linalg.lstsq(terms(features), scores)[0]
+    return scores + (terms(targets) - terms(features)) @ coefficients
 
 
 def _logarithms(counts: Array) -> Array:
@@ -123,7 +136,7 @@ def _canonical(values: Array, scores: Array) -> tuple[Array, Array]:
 
 
 def _distances(features: Array, observed: Array, correlations: Array) -> Array:
-    """Each feature counts by its correlation, in units of its scatter in this generation (Prangle 2017)."""
+    """Each feature counts by its signal-to-noise ratio, in units of its scatter in this generation (Prangle 2017)."""
     # pyabc prints every weight.
     logging.getLogger("ABC").setLevel(logging.WARNING)
     names = [f"feature_{number}" for number in range(len(observed))]
@@ -132,6 +145,7 @@ def _distances(features: Array, observed: Array, correlations: Array) -> Array:
     sample = pyabc.Sample()
     for own in simulated:
         sample.append(pyabc.Particle(0, pyabc.Parameter(), 1.0, own, np.inf))
-    distance = pyabc.AdaptivePNormDistance(p=2, fixed_weights=dict(zip(names, correlations.tolist(), strict=True)))
+    signal_to_noise = correlations / np.sqrt(np.maximum(1 - correlations**2, _RANK))
+    distance = pyabc.AdaptivePNormDistance(p=2, fixed_weights=dict(zip(names, signal_to_noise.tolist(), strict=True)))
     distance.initialize(0, lambda: sample, target, len(simulated))
     return np.array([distance(own, target, 0) for own in simulated])
