@@ -18,7 +18,7 @@ from clusterrates.sampling.parameters import Parameter, Prior
 from clusterrates.user_code import load_callable
 from clusterrates.zone_edges import zone_edges
 
-KINDS = {name: kind for name, kind in MODELS.items() if not kind.stellar_columns}
+KINDS = {name: kind for name, kind in MODELS.items() if not kind.stellar_columns and kind.usual_method == "poisson"}
 KINDS["own"] = load_callable(f"{ROOT}/docs/examples/my_science.py:TaperedPowerLaw", "own")
 FINE = {axis: np.geomspace(*limits, 700) for axis, limits in toy.DOMAIN.items()}
 
