@@ -21,18 +21,14 @@ from clusterrates.populations.clustered import ClusteredSystems
 DOMAIN = {"period": [3, 300], "radius": [0.5, 10], "spacing": "log"}
 SHAPE = {"super_earth_width": 0.3, "sub_neptune_width": 0.25, "beta": -1.0, "period_turnover": 10.0}
 # The ranges of the truths.
-RANGES = {
-    "share": (0.25, 0.95),
-    "F0": (0.9, 2.0),
-    "inclination": (0.5, 5),
-    "hot_share": (0, 0.5),
-    "eccentricity": (0.01, 0.08),
-}
+RANGES = {"share": (0.2, 0.95), "F0": (0.9, 2.0), "inclination": (0.5, 5), "eccentricity": (0.01, 0.08)}
+# What the simulator's systems lack.
+ABSENT = dict.fromkeys(["hot_share", "period_clustering", "radius_clustering", "period_gap", "spacing"], 0)
 LEVELS = {"lower_95": 0.025, "lower_68": 0.16, "median": 0.5, "upper_68": 0.84, "upper_95": 0.975}
 
 
-def truth_and_fit(seed: int, out: Path) -> pd.DataFrame:
-    """A row for each quantity of one survey. The fit has every default, and is told nothing of the truth."""
+def truth_and_fit(seed: int, out: Path, all_free: bool, particles: int) -> pd.DataFrame:
+    """A row for each quantity of one survey."""
     file = out / f"{seed}.csv"
     if file.exists():
         return pd.read_csv(file)
@@ -45,7 +41,6 @@ def truth_and_fit(seed: int, out: Path) -> pd.DataFrame:
         "truth": {"F0": truth["F0"], **SHAPE},
         "host_share": share,
         "mutual_inclination": truth["inclination"],
-        "hot_share": truth["hot_share"],
         "effects": {"detection_order": True, "orbits": {"eccentricity": {"rayleigh": truth["eccentricity"]}}},
     }
     config = {
@@ -57,10 +52,12 @@ def truth_and_fit(seed: int, out: Path) -> pd.DataFrame:
         "models": {"truth": "radius_valley"},
     }
     with threadpool_limits(1):
-        fit = cr.fit(cr.load_survey(config), "systems", seed=seed, quiet=True)
+        model = {"kind": "systems", "fixed": {} if all_free else ABSENT}
+        fit = cr.fit(cr.load_survey(config), model, seed=seed, quiet=True, abc={"particles": particles})
     quantiles = [np.quantile(fit.posterior[name], list(LEVELS.values())) for name in truth]
     rows = pd.DataFrame(quantiles, columns=list(LEVELS)).assign(seed=seed, quantity=list(truth), truth=truth.values())
     rows = rows.assign(particles=fit.posterior["F0"].attrs["effective_samples"], passed=fit.check().passed)
+    rows["is_marked"] = [bool(fit.posterior[name].attrs["at_prior_limit"]) for name in truth]
     rows.to_csv(file, index=False)
     return rows
 
@@ -70,10 +67,13 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--surveys", type=int, default=20)
     parser.add_argument("--workers", type=int)
+    parser.add_argument("--particles", type=int, default=250)
+    parser.add_argument("--all-free", action="store_true", help="also fit the five parameters whose truth is 0")
     options = parser.parse_args()
     options.out.mkdir(parents=True, exist_ok=True)
+    one_survey = partial(truth_and_fit, out=options.out, all_free=options.all_free, particles=options.particles)
     with ProcessPoolExecutor(options.workers, get_context("spawn")) as pool:
-        rows = pd.concat(pool.map(partial(truth_and_fit, out=options.out), range(1, options.surveys + 1)))
+        rows = pd.concat(pool.map(one_survey, range(1, options.surveys + 1)))
 
     priors = {parameter.name: parameter.high - parameter.low for parameter in ClusteredSystems.parameters}
     judged = rows.assign(
@@ -83,7 +83,7 @@ def main() -> None:
         of_prior=(rows["upper_95"] - rows["lower_95"]) / (0.95 * rows["quantity"].map(priors)),
     ).groupby("quantity", sort=False)
     widths = judged["of_prior"].agg(median_width="median", greatest_width="max")
-    print(judged[["in_68", "in_95"]].sum().join(judged["bias"].mean()).join(widths).round(2))
+    print(judged[["in_68", "in_95", "is_marked"]].sum().join(judged["bias"].mean()).join(widths).round(2))
     fits = rows.drop_duplicates("seed")
     print(
         f"{fits['passed'].sum()} of {len(fits)} pass their check. The fewest particles: {fits['particles'].min():.0f}"

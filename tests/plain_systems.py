@@ -63,6 +63,7 @@ def counts(found, edges):
         "period_ratio": found["period"] / inner["period"],
         "radius_ratio": found["radius"] / inner["radius"],
         "duration_ratio": inner["scaled"] / found["scaled"],
+        "outer_period": found["period"][inner["period"].notna()],
     }
     return np.concatenate(
         [np.histogram(values[name].dropna(), [0, *own[1:-1], np.inf])[0] for name, own in edges.items()]

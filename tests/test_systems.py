@@ -201,6 +201,7 @@ def test_no_multiples_and_no_durations_give_a_wide_posterior(found, client):
     fit = cr.fit(survey, "systems", domain=plain.DOMAIN, abc=QUICK, client=client)
     low, high = fit.posterior["inclination"].quantile([0.025, 0.975])
     assert high - low > 6 and fit.posterior["hot_share"].median() > 0.5
+    assert fit.posterior["host_share"].attrs["at_prior_limit"]
     assert "duration_ratio" not in fit.check().p_values and "host_share" in repr(fit)
 
 

@@ -221,7 +221,6 @@ class Simulation(Section):
     blind_fits: bool = False
     host_share: Annotated[Share, Field(ge=0.05)] = 1.0
     mutual_inclination: Annotated[Number, Field(ge=0, le=90)] | None = None
-    hot_share: Share = 0.0
 
 
 Boxes = dict[Identifier, Box]

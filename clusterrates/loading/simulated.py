@@ -70,7 +70,7 @@ def make_universe(settings: Simulation, config: Config, models: dict[str, Popula
         stars.loc[passes(stars, config.subsamples[sample], f"subsamples.{sample}"), SCALE] *= scale
     true_values = starts | settings.truth
     effects = settings.effects or config.effects
-    world = World(effects, settings.host_share, settings.mutual_inclination, settings.blind_fits, settings.hot_share)
+    world = World(effects, settings.host_share, settings.mutual_inclination, settings.blind_fits)
     return Universe(stars, name, Truth(models[name], np.array(list(true_values.values()))), world)
 
 

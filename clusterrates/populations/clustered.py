@@ -67,7 +67,12 @@ class ClusteredSystems(Systems):
 
     def parameters_in(self, region: Region) -> set[str]:
         """Only the scale changes the rates."""
-        return {"rate_scale"}
+        return {"rate_scale"} - self.fixed.keys()
+
+    @property
+    def parameters_of_hosts(self) -> set[str]:
+        """Few hosts with many tilted planets can look like many hosts with flat systems."""
+        return {"inclination", "hot_share", "rate_scale"} - self.fixed.keys()
 
     def share(self, theta: Values) -> float:
         """Every system has a planet in the domain."""

@@ -65,6 +65,11 @@ class Systems(InCells):
         """The share of stars that have a system: the parameter `system_share`, or else all."""
         return theta.get("system_share", 1.0)
 
+    @property
+    def parameters_of_hosts(self) -> set[str]:
+        """The parameters that bear on the host share. If a limit cuts one of them, the prior partly sets that too."""
+        return self.parameters_in(self.domain)
+
     def shaped_by(self, fitted_map: SmoothMap, vectors: Array, detections: Array) -> Self:
         """The model, given draws (n, parameters) of the survey's map and the number of detections that each expects."""
         return self

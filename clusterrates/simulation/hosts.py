@@ -14,8 +14,7 @@ class Hosts(NamedTuple):
     """Every star that may have planets, with one value each: the catalog's stars, and then their companions.
 
     `star_row` is its position in the catalog, `light` its share of that target's light, `richness` its planets over the
-    mean star's, and `plane` the cosine of its system's inclination, unless it `is_hot` and has none. `mass` and
-    `radius` are in solar units.
+    mean star's, and `plane` the cosine of its system's inclination. `mass` and `radius` are in solar units.
     """
 
     star_row: Array
@@ -24,7 +23,6 @@ class Hosts(NamedTuple):
     light: Array
     richness: Array
     plane: Array
-    is_hot: Array
 
 
 def true_stars(stars: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
@@ -53,6 +51,4 @@ def draw_hosts(stars: pd.DataFrame, world: World, rng: np.random.Generator) -> H
         richness = np.concatenate([richness, np.full(len(doubled), companions.planets)])
     has_planets = rng.random(len(rows)) < world.host_share
     mass, radius = mass_of(stars)[rows] * size, stars["radius"].to_numpy(float)[rows] * size
-    plane = rng.random(len(rows))
-    is_hot = rng.random(len(rows)) < world.hot_share if world.hot_share else np.zeros(len(rows), bool)
-    return Hosts(rows, mass, radius, light, richness * has_planets / world.host_share, plane, is_hot)
+    return Hosts(rows, mass, radius, light, richness * has_planets / world.host_share, rng.random(len(rows)))

@@ -139,10 +139,7 @@ def _propose(hosts: Hosts, envelope: Array, world: World, rng: np.random.Generat
         eccentricity = eccentricities(world.effects.orbits.eccentricity, len(cells), rng)
         true_anomaly = rng.uniform(0, 2 * np.pi, len(cells))
         passing = conjunction(hosts.mass[host], hosts.radius[host], period, eccentricity, true_anomaly)
-        cos_inclination = cos_inclinations(hosts.plane[host], world.mutual_inclination, rng)
-        is_hot = hosts.is_hot[host]
-        cos_inclination[is_hot] = rng.random(is_hot.sum())
-        impact = passing.distance * cos_inclination
+        impact = passing.distance * cos_inclinations(hosts.plane[host], world.mutual_inclination, rng)
         columns = {
             "star_row": hosts.star_row[host],
             "period": period,

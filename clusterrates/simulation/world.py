@@ -76,16 +76,14 @@ class World:
     """`effects` are the true orbits, companions and loss by detection order.
 
     Only `host_share` of the stars have planets. A star's orbits are tilted from one plane by Rayleigh angles of the
-    scale `mutual_inclination` (degrees), or with None lie each in a plane of its own, as those of `hot_share` of the
-    stars always do. With `blind_fits`, a fitted radius is off according to the true impact parameter, as a real one is.
-    Otherwise it is off by as much at random.
+    scale `mutual_inclination` (degrees), or with None lie each in a plane of its own. With `blind_fits`, a fitted
+    radius is off according to the true impact parameter, as a real one is. Otherwise it is off by as much at random.
     """
 
     effects: Effects = field(default_factory=Effects)
     host_share: float = 1.0
     mutual_inclination: float | None = None
     blind_fits: bool = False
-    hot_share: float = 0.0
     conditions: Conditions = field(default_factory=Conditions)
 
 

@@ -22,6 +22,7 @@ _LABELS = {
     "period_ratio": ("Period ratio", "Neighbours"),
     "radius_ratio": ("Radius ratio, outer / inner", "Neighbours"),
     "duration_ratio": ("Duration ratio, ξ", "Neighbours"),
+    "outer_period": ("Outer period (d)", "Neighbours"),
 }
 PANELS = len(_LABELS)
 # The area of an Earth's marker, in square points.

@@ -39,7 +39,9 @@ class Catalog(NamedTuple):
 def bin_edges(domain: Region) -> dict[str, Array]:
     """By statistic, in the order in which `histograms` gives their counts."""
     on_axes = {axis: np.geomspace(*limits, _AXIS_BINS + 1) for axis, limits in domain.items()}
-    return {MULTIPLICITY: np.arange(MOST_COUNTED + 1) + 0.5, **on_axes, **_RATIO_EDGES}
+    # The more tilted the orbits, the rarer is a second transit far out.
+    of_pairs = {"outer_period": on_axes["period"]}
+    return {MULTIPLICITY: np.arange(MOST_COUNTED + 1) + 0.5, **on_axes, **_RATIO_EDGES, **of_pairs}
 
 
 def positions(edges: dict[str, Array]) -> dict[str, slice]:
@@ -49,7 +51,7 @@ def positions(edges: dict[str, Array]) -> dict[str, slice]:
 
 
 def histograms(catalog: Catalog, edges: dict[str, Array]) -> Array:
-    """The counts of stars by their number of candidates, of candidates along each axis, and of neighbours' ratios."""
+    """The counts of stars by their number of candidates, of candidates along each axis, and of neighbours."""
     # One key sorts by star and then by period, since ln P spans far less than 100.
     order = np.argsort(100.0 * catalog.star + catalog.log_period, kind="stable")
     star, log_period, log_radius, log_duration = (values[order] for values in catalog)
@@ -64,6 +66,7 @@ def histograms(catalog: Catalog, edges: dict[str, Array]) -> Array:
         "period_ratio": log_period_ratio,
         "radius_ratio": log_radius[outer] - log_radius[inner],
         "duration_ratio": log_duration_ratio[~np.isnan(log_duration_ratio)],
+        "outer_period": log_period[outer],
     }
     counts = [
         np.bincount(np.searchsorted(np.log(own[1:-1]), logs[name]), minlength=len(own) - 1)

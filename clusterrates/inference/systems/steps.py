@@ -167,9 +167,10 @@ def finish(
     effective = min(draws.attrs["effective_particles"][-1], len(vectors))
     for values in posterior.values():
         values.attrs["effective_samples"] = effective
+    # Planets that could not have been seen count towards these too.
+    causes = ["F0", *prepared.model.parameters_of_hosts]
     for name in ("host_share", "planets_per_host"):
-        # Planets that could not have been seen count towards these too.
-        posterior[name].attrs["at_prior_limit"] |= posterior["F0"].attrs["at_prior_limit"]
+        posterior[name].attrs["at_prior_limit"] |= max(posterior[own].attrs["at_prior_limit"] for own in causes)
     architectures = compare_architectures(prepared.model, vectors, prepared.observed, counts[is_possible], rng)
     record = {name: own[1:] if isinstance(own, list) else own for name, own in draws.attrs.items()}
     return posterior.assign_attrs(record, **{SYSTEMS: architectures.to_json()})
