@@ -139,7 +139,7 @@ class Fit(Summarized):
 
     @property
     def architectures(self) -> Architectures:
-        """Of a fit of systems: the observed and predicted multiplicities and ratios, and a few drawn systems."""
+        """The observed and predicted multiplicities and ratios of a fit of systems, and a few drawn systems."""
         if SYSTEMS not in self.posterior.attrs:
             raise InputError('This fit takes planets one by one. Fit the model "systems", by the method "abc".')
         return Architectures.from_json(self.posterior.attrs[SYSTEMS])

@@ -172,14 +172,14 @@ class Population:
         return theta | {name: np.full(shape, value) for name, value in self.fixed.items()}
 
     def at_points(self, vectors: Array, points: Mapping[str, Any]) -> Array:
-        """The density at coordinates that broadcast together, shape (*vectors.shape[:-1], *their shape)."""
+        """The density at coordinates that broadcast together, shape (..., their shape)."""
         coordinates = [np.asarray(points[axis], float) for axis in self.axes]
         shape = np.broadcast_shapes(*(values.shape for values in coordinates))
         density = self.density(self.named(vectors, len(shape)), *coordinates)
         return np.broadcast_to(density, (*vectors.shape[:-1], *shape))
 
     def on_grid(self, vectors: Array, nodes: Points) -> Array:
-        """The density at every combination of the nodes, shape (*vectors.shape[:-1], orbit, size[, group of stars])."""
+        """The density at every combination of the nodes, shape (..., orbit, size[, group of stars])."""
         orbit, size = self.domain
         if not self.stellar_columns:
             return self.at_points(vectors, {orbit: nodes[orbit][:, None], size: nodes[size]})
@@ -204,7 +204,7 @@ class Population:
     def integrals_along(
         self, vectors: Array, region: Region, star: Mapping[str, float], column: str, values: Array
     ) -> Array:
-        """`integral` with each of these values in one stellar column, shape (*vectors.shape[:-1], values)."""
+        """`integral` with each of these values in one stellar column, shape (..., values)."""
         return np.stack([self.integral(vectors, region, {**star, column: value}) for value in values], axis=-1)
 
     # The terms of the posterior, for many data sets at once. Vectors whose first axis has length 1 serve them all.
@@ -223,7 +223,7 @@ class Population:
         return completeness * weights.reshape(weights.shape + (1,) * (completeness.ndim - 3))
 
     def expected_count(self, nodes: Points, completeness: Array) -> OfVectors:
-        """Λ = ∬ λ η, the mean number of detections, for completeness η of shape (data sets or 1, *grid)."""
+        """Λ = ∬ λ η, the mean number of detections, for completeness η of shape (data sets or 1, orbit, size[, group])."""
         exposure = self.exposure(nodes, completeness).reshape(len(completeness), -1)
 
         def count(vectors: Array) -> Array:
@@ -289,7 +289,7 @@ class Population:
         return self
 
     def concluded(self, vectors: Array, nodes: Points, completeness: Array) -> Self:
-        """The model, holding whatever it takes from its own posterior and the completeness (*grid)."""
+        """The model, holding whatever it takes from its own posterior and the completeness (orbit, size[, group])."""
         return self
 
     def for_resamples(self, resamples: Array | None) -> Self:
