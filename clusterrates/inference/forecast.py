@@ -38,7 +38,7 @@ class Forecast(Summarized):
 
     `expected` has draws (chain, draw) of their mean number, which is uncertain as the population and the survey's
     completeness are. `count` has draws of the number itself, with its Poisson scatter too. Both have the marks of a
-    Fit's quantities. `cells` (draws, *grid) has some draws of the mean number in the cell of each of the `nodes`.
+    Fit's quantities. `cells` has some draws (first axis) of the mean number in the cell of each of the `nodes`.
     """
 
     domain: Region

@@ -223,7 +223,7 @@ class Population:
         return completeness * weights.reshape(weights.shape + (1,) * (completeness.ndim - 3))
 
     def expected_count(self, nodes: Points, completeness: Array) -> OfVectors:
-        """Λ = ∬ λ η, the mean number of detections, for completeness η of shape (data sets or 1, orbit, size[, group])."""
+        """Λ = ∬ λ η, the mean number of detections, for η of shape (data sets or 1, orbit, size[, group])."""
         exposure = self.exposure(nodes, completeness).reshape(len(completeness), -1)
 
         def count(vectors: Array) -> Array:
