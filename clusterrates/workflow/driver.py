@@ -1,6 +1,7 @@
 """A run from start to finish: check the inputs, compute what the store lacks, and write the tables and the report."""
 
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from clusterrates.config.files import ConfigSource, load_config
@@ -132,9 +133,9 @@ def _carry_out(run: Run, wanted: list[Step], pool: Workers, out: Folder, replace
                 raise
             raise failure_error(run, failures, f"The rest is stored, but its report failed: {error!r}") from error
     if run.outputs and not pool.quiet:
-        print(console.summary(results))
+        print(f"{console.summary(results)}\n" if failures else Path(out, build.SUMMARY).read_text("utf-8"))
         computed = len(work.to_store) - len(failures)
-        print(f"\n{work.note_on_reuse()}{computed} steps computed, {len(work.reused)} reused. Results: {out}")
+        print(f"{work.note_on_reuse()}{computed} steps computed, {len(work.reused)} reused. Results: {out}")
     if failures:
         raise failure_error(run, failures, outcome)
     return results
