@@ -10,7 +10,6 @@ from clusterrates.config.effects import Eccentricity
 from clusterrates.transit.eccentricity import eccentric_orbits
 from clusterrates.transit.efficiency import MesGrid
 from clusterrates.transit.geometry import central_depth, mean_depth, transit_probability
-from clusterrates.transit.kernel import padded_width, star_kernel
 from clusterrates.transit.mission import Mission
 from clusterrates.transit.noise import NoiseSource, noise_and_window
 from clusterrates.transit.smearing import Smearing
@@ -50,6 +49,9 @@ def sum_stars(
         K, with shape (groups, periods, radii, MES nodes). With the vetting completeness V taken at `mission.mes_nodes`,
         the sum of K × V(period, MES) over the last axis is the summed completeness.
     """
+    # Importing numba takes time and memory that only a transit search should spend.
+    from clusterrates.transit.kernel import padded_width, star_kernel
+
     mes_grid = mission.efficiency.mes_grid
     width = padded_width(mes_grid)
 
