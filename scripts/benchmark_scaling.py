@@ -15,6 +15,7 @@ from distributed import Client, SchedulerPlugin
 import clusterrates
 from clusterrates.loading.run_inputs import read_inputs
 from clusterrates.steps import walk
+from clusterrates.store.runs import Runs
 from clusterrates.workflow import graph
 from clusterrates.workflow.clusters import choose_workers, open_client
 from clusterrates.workflow.driver import store_in
@@ -93,8 +94,10 @@ def time_stage(plan: Plan, prefix: str, out: Path, client: Client) -> float:
     store, every = store_in(out), walk(step for step, _ in plan.outputs)
     wanted = [step for step in every if step.stored and step.name.removeprefix("work/").startswith(prefix)]
     with store.writing(), choose_workers(store, client, "local", None, True) as pool:
+        # Beside a finished run, new steps go to the pending store.
+        Runs(store).pending.delete()
         for step in wanted:
-            shutil.rmtree(store.path / step.name)
+            shutil.rmtree(store.path / step.name, ignore_errors=True)
         began = time.perf_counter()
         graph.compute(pool, wanted, graph.find_work(store, wanted))
         return time.perf_counter() - began

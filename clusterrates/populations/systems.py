@@ -67,7 +67,7 @@ class Systems(InCells):
 
     @property
     def parameters_of_hosts(self) -> set[str]:
-        """The parameters that bear on the host share. If a limit cuts one of them, the prior partly sets that too."""
+        """The parameters that bear on the host share. If one of them is vague, the prior partly sets that share."""
         return self.parameters_in(self.domain)
 
     def shaped_by(self, fitted_map: SmoothMap, vectors: Array, detections: Array) -> Self:

@@ -32,6 +32,8 @@ _DRAWS_A_PARTICLE = 2
 # Each of these is about a second's work.
 _SIMULATIONS_A_BATCH = 250
 _DRAWS_A_BATCH = 100
+# A parameter is vague if its 95% interval spans this share of its prior.
+_VAGUE = 1 / 3
 _FEWEST_CANDIDATES = 10
 _FEWEST_EFFECTIVE_PARTICLES = 30
 
@@ -167,13 +169,21 @@ def finish(
     effective = min(draws.attrs["effective_particles"][-1], len(vectors))
     for values in posterior.values():
         values.attrs["effective_samples"] = effective
-    # Planets that could not have been seen count towards these too.
-    causes = ["F0", *prepared.model.parameters_of_hosts]
     for name in ("host_share", "planets_per_host"):
-        posterior[name].attrs["at_prior_limit"] |= max(posterior[own].attrs["at_prior_limit"] for own in causes)
+        posterior[name].attrs["at_prior_limit"] |= _hosts_rest_on_prior(prepared.model, posterior)
     architectures = compare_architectures(prepared.model, vectors, prepared.observed, counts[is_possible], rng)
     record = {name: own[1:] if isinstance(own, list) else own for name, own in draws.attrs.items()}
     return posterior.assign_attrs(record, **{SYSTEMS: architectures.to_json()})
+
+
+def _hosts_rest_on_prior(model: Systems, posterior: xr.Dataset) -> int:
+    """1 if the prior partly sets F0, or cuts a parameter that bears on the hosts, or the data leave one vague."""
+    is_set_by_prior = [posterior["F0"].attrs["at_prior_limit"]]
+    for name in model.parameters_of_hosts:
+        draws = posterior[name]
+        is_vague = np.ptp(np.quantile(draws, [0.025, 0.975])) > _VAGUE * np.ptp(draws.attrs["prior"])
+        is_set_by_prior.append(draws.attrs["at_prior_limit"] or is_vague)
+    return int(any(is_set_by_prior))
 
 
 def _particles(
