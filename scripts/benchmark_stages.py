@@ -28,7 +28,7 @@ from clusterrates.loading.searched import Searched
 from clusterrates.loading.surveys import SurveySteps
 from clusterrates.steps import evaluate
 from clusterrates.survey.survey import Survey
-from clusterrates.transit import star_sum
+from clusterrates.transit import kernel, star_sum
 from clusterrates.transit.completeness import BLOCK_STARS
 
 CONFIG = Path(__file__).parents[1] / "tests/kepler/published_fits.toml"
@@ -58,13 +58,13 @@ def star_kernel_flops(searched: Searched, period: Array, radius: Array) -> float
     """Counts the two multiply-adds for each MES node that a star reaches, and no padding."""
     mission = searched.completeness.mission
     mes_grid = mission.efficiency.mes_grid
-    with patch.object(star_sum, "star_kernel") as recorded:
+    with patch.object(kernel, "star_kernel") as recorded:
         star_sum.sum_stars(searched.stars.table[:BLOCK_STARS], period, radius, mission)
     arguments = recorded.return_value.call_args.args
     mes = arguments[1][:, None] * arguments[2]
     reached = np.minimum((mes - mes_grid.first) // mes_grid.step + 3, len(mes_grid.nodes))
     operations = 4 * np.where(mes > mes_grid.first, reached, 0).sum(dtype=float)
-    return operations / cpu_seconds(star_sum.star_kernel(mes_grid, orbits=1), *arguments)
+    return operations / cpu_seconds(kernel.star_kernel(mes_grid, orbits=1), *arguments)
 
 
 def main() -> None:

@@ -25,7 +25,8 @@ def main() -> None:
     figure, (exist, found, rates) = pyplot.subplots(1, 3, figsize=(12.5, 3.7), layout="constrained")
 
     rng = np.random.default_rng(1)
-    planets = [np.exp(rng.uniform(*np.log(limits), round(TRUTH["F0"] * SHOWN_STARS))) for limits in domain.values()]
+    count = round(TRUTH["F0"] * SHOWN_STARS)
+    planets = [low * (high / low) ** rng.random(count) for low, high in domain.values()]
     exist.plot(*planets, ".", color="0.4", markersize=3)
     exist.set_title(f"The planets of {SHOWN_STARS:,} stars")
 
