@@ -8,12 +8,13 @@ import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextvars import Context, copy_context
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from hashlib import sha256
 from typing import Any
 from urllib.parse import quote
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from clusterrates.progress import advance
 from clusterrates.user_code import dumps
@@ -132,7 +133,9 @@ def evaluate(wanted: Sequence[Step], client: Any = None) -> list[Any]:
     for step in order:
         inputs = [values[earlier] for earlier in step.inputs]
         if client is None:
-            values[step] = step.call(*inputs)
+            # As on a worker. Threads add in another order, and a chain makes other draws of the least difference.
+            with _libraries().limit(limits=1):
+                values[step] = step.call(*inputs)
             advance(1)
         else:
             values[step] = client.submit(_call_pickled, dumps(step.call), *inputs, pure=False)
@@ -144,6 +147,14 @@ def evaluate(wanted: Sequence[Step], client: Any = None) -> list[Any]:
                 del values[earlier]
     results = [values[step] for step in wanted]
     return results if client is None else client.gather(results)
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    """The linear algebra of numpy and of scipy, which each have threads of their own."""
+    import scipy.linalg  # noqa: F401
+
+    return ThreadpoolController()
 
 
 def _count_as_done(context: Context, future: Any) -> None:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from clusterrates.report import console
 from clusterrates.report.blocks import Figure, Section, Table
 from clusterrates.report.digest import Digest
 from clusterrates.report.latex import deluxetable
@@ -17,8 +16,6 @@ from clusterrates.results.results import Results
 if TYPE_CHECKING:
     from clusterrates.report.figures.drawing import Drawing
 
-# What the run printed. A rerun with nothing to do prints it again, and so reads no posterior.
-SUMMARY = "tables/summary.txt"
 ALWAYS_WRITTEN = ("report.html", "tables/rates.csv", "tables/candidates.csv")
 
 
@@ -38,7 +35,7 @@ def files(results: Results, drawn: list[Drawing]) -> dict[str, bytes]:
 
     digest, sections = _contents(results)
     page = render_page(results.config, sections, {drawing.name: drawing for drawing in drawn})
-    contents = {"report.html": page.encode(), SUMMARY: f"{console.summary(results)}\n".encode()}
+    contents = {"report.html": page.encode()}
     for drawing in drawn:
         if drawing.error:
             logging.getLogger(__name__).warning("The figure %s could not be drawn: %s", drawing.name, drawing.error)

@@ -7,7 +7,6 @@ import pandas as pd
 from clusterrates.axes import describe
 from clusterrates.config.settings import ALL_STARS
 from clusterrates.inference.systems.architectures import SYSTEMS
-from clusterrates.populations.systems import DERIVED
 from clusterrates.report import text
 from clusterrates.report.headlines import (
     QUICK_LOOK,
@@ -78,7 +77,7 @@ def _systems(results: Results) -> list[str]:
     fits = select(results.estimates, reliability=True, score_cut=results.config.score_cuts[0]).dropna(subset=SYSTEMS)
     if fits.empty:
         return []
-    rates = select(fits, quantity=[*DERIVED, "inclination"])
+    rates = select(fits, quantity=["host_share", "F0", "planets_per_host", "inclination"])
     rows = rates.to_dict("records")
     names = [f"{row['quantity']} ({fit_name(row)})" for row in rows]
     table = _by_catalog(results, rates.assign(asked=names), list(map(_estimate, rows)), ["asked"])

@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from distributed import Client
 
 Folder = str | PathLike[str]
+# What a run printed. A rerun with nothing to do prints it again, and so reads no posterior.
+_SUMMARY = "tables/summary.txt"
 
 
 def plan_run(config: Config, data: Folder, *, quiet: bool, download: bool = True) -> Plan:
@@ -133,7 +135,7 @@ def _carry_out(run: Run, wanted: list[Step], pool: Workers, out: Folder, replace
                 raise
             raise failure_error(run, failures, f"The rest is stored, but its report failed: {error!r}") from error
     if run.outputs and not pool.quiet:
-        print(f"{console.summary(results)}\n" if failures else Path(out, build.SUMMARY).read_text("utf-8"))
+        print(f"{console.summary(results)}\n" if failures else Path(out, _SUMMARY).read_text("utf-8"))
         computed = len(work.to_store) - len(failures)
         print(f"{work.note_on_reuse()}{computed} steps computed, {len(work.reused)} reused. Results: {out}")
     if failures:
@@ -166,4 +168,5 @@ def _publish(run: Run, results: Results, runs: Runs, pool: Workers) -> str:
 
 def _report_files(results: Results, pool: Workers) -> dict[str, bytes]:
     jobs = build.figure_jobs(results)
-    return build.files(results, pool.gather(jobs) if jobs else [])
+    files = build.files(results, pool.gather(jobs) if jobs else [])
+    return files | {_SUMMARY: f"{console.summary(results)}\n".encode()}
