@@ -17,6 +17,7 @@ import pytest
 from distributed import Client, Security
 
 import clusterrates
+from clusterrates.report import console
 from clusterrates.store.groups import Store
 
 ROOT = Path(clusterrates.__file__).parents[1]
@@ -225,7 +226,8 @@ def tables_only(monkeypatch):
     """Runs in this process write their tables, and skip the figures and page, which take most of their time."""
 
     def report_files(results, _):
-        return {f"tables/{name}.csv": table.to_csv().encode() for name, table in results.tables.items()}
+        files = {f"tables/{name}.csv": table.to_csv().encode() for name, table in results.tables.items()}
+        return files | {"tables/summary.txt": console.summary(results).encode()}
 
     monkeypatch.setattr("clusterrates.workflow.driver._report_files", report_files)
 
