@@ -13,9 +13,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 import clusterrates as cr
+from clusterrates.inference.summaries import LEVELS
 from clusterrates.populations.clustered import ClusteredSystems
 
 DOMAIN = {"period": [3, 300], "radius": [0.5, 10], "spacing": "log"}
@@ -24,7 +24,6 @@ SHAPE = {"super_earth_width": 0.3, "sub_neptune_width": 0.25, "beta": -1.0, "per
 RANGES = {"share": (0.2, 0.95), "F0": (0.9, 2.0), "inclination": (0.5, 5), "eccentricity": (0.01, 0.08)}
 # What the simulator's systems lack.
 ABSENT = dict.fromkeys(["hot_share", "period_clustering", "radius_clustering", "period_gap", "spacing"], 0)
-LEVELS = {"lower_95": 0.025, "lower_68": 0.16, "median": 0.5, "upper_68": 0.84, "upper_95": 0.975}
 
 
 def truth_and_fit(seed: int, out: Path, all_free: bool, particles: int) -> pd.DataFrame:
@@ -51,9 +50,8 @@ def truth_and_fit(seed: int, out: Path, all_free: bool, particles: int) -> pd.Da
         "catalogs": {"dr25": {"thresholds": "dr25"}},
         "models": {"truth": "radius_valley"},
     }
-    with threadpool_limits(1):
-        model = {"kind": "systems", "fixed": {} if all_free else ABSENT}
-        fit = cr.fit(cr.load_survey(config), model, seed=seed, quiet=True, abc={"particles": particles})
+    model = {"kind": "systems", "fixed": {} if all_free else ABSENT}
+    fit = cr.fit(cr.load_survey(config), model, seed=seed, quiet=True, abc={"particles": particles})
     quantiles = [np.quantile(fit.posterior[name], list(LEVELS.values())) for name in truth]
     rows = pd.DataFrame(quantiles, columns=list(LEVELS)).assign(seed=seed, quantity=list(truth), truth=truth.values())
     rows = rows.assign(particles=fit.posterior["F0"].attrs["effective_samples"], passed=fit.check().passed)

@@ -89,8 +89,7 @@ class Check(Summarized):
     @property
     def tests(self) -> list[dict[str, Any]]:
         """For all the tests together and for each: the `test`, its `p_value` and whether it `passed`."""
-        p_values = {"all": self.p_value, **self.p_values}
-        return [{"test": test, "p_value": own, "passed": own > LEAST_P_VALUE} for test, own in p_values.items()]
+        return rows_of_tests(self.p_value, self.p_values)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -121,6 +120,12 @@ class Check(Summarized):
         parts |= {name: np.reshape(parts[name], shape) for name in ("observed", "expected")}
         parts["stellar"] = {column: StellarBins(*np.array(own)) for column, own in parts["stellar"].items()}
         return cls(**parts)
+
+
+def rows_of_tests(p_value: float, p_values: dict[str, float]) -> list[dict[str, Any]]:
+    """A row for all the tests together, and one for each."""
+    every = {"all": p_value, **p_values}
+    return [{"test": test, "p_value": own, "passed": own > LEAST_P_VALUE} for test, own in every.items()]
 
 
 def stated(p_value: float) -> str:

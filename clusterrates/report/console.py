@@ -77,27 +77,29 @@ def _systems(results: Results) -> list[str]:
     fits = select(results.estimates, reliability=True, score_cut=results.config.score_cuts[0]).dropna(subset=SYSTEMS)
     if fits.empty:
         return []
-    rates = select(fits, quantity=["host_share", "F0", "planets_per_host", "inclination"])
-    rows = rates.to_dict("records")
-    names = [f"{row['quantity']} ({fit_name(row)})" for row in rows]
-    table = _by_catalog(results, rates.assign(asked=names), list(map(_estimate, rows)), ["asked"])
     verdicts = [
         f"{'' if check.passed else 'WARNING: '}{fit_name(labels)} for {labels['catalog']}: {check.verdict}"
         for labels, check in checks_of(fits)
     ]
-    correction = "" if results.is_all_planets else ", with reliability correction"
-    return [f"\nPlanetary systems{correction}", *verdicts, table.rename_axis(None).to_string()]
+    rates = select(fits, quantity=["host_share", "F0", "planets_per_host", "inclination"])
+    heading, table = _quoted(results, "Planetary systems", rates)
+    return [heading, *verdicts, table]
 
 
 def _answer(results: Results) -> list[str]:
     rates = headline_rates(results)
     if rates.empty:
         return []
+    return [*_quoted(results, "What was asked", rates), *reference_stars(rates)]
+
+
+def _quoted(results: Results, title: str, rates: pd.DataFrame) -> tuple[str, str]:
+    """A heading, and a table of these corrected rates with the fit that each is from."""
     rows = rates.to_dict("records")
     names = [f"{describe(row['bin']) if row['bin'] else row['quantity']} ({fit_name(row)})" for row in rows]
     table = _by_catalog(results, rates.assign(asked=names), list(map(_estimate, rows)), ["asked"])
     correction = "" if results.is_all_planets else ", with reliability correction"
-    return [f"\nWhat was asked{correction}", table.rename_axis(None).to_string(), *reference_stars(rates)]
+    return f"\n{title}{correction}", table.rename_axis(None).to_string()
 
 
 def _zone_budget(tables: dict[str, pd.DataFrame]) -> list[str]:

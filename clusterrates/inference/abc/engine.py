@@ -13,7 +13,7 @@ from clusterrates.inference.abc.forward import ForwardModel
 from clusterrates.populations.base import Population
 
 _DRAWS_PER_PARTICLE = 8
-_FEWEST_EFFECTIVE_PARTICLES = 30
+FEWEST_EFFECTIVE_PARTICLES = 30
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def sample_forward_model(forward: ForwardModel, settings: ABC, rng: np.random.Ge
 
     particles, weights, attrs = run_smc(forward, settings, rng)
     effective = float(1 / (weights**2).sum())
-    if effective < _FEWEST_EFFECTIVE_PARTICLES:
+    if effective < FEWEST_EFFECTIVE_PARTICLES:
         raise ConvergenceError(f"ABC ends with only {effective:.0f} effective particles; raise abc.particles")
     chosen = resample(weights, _DRAWS_PER_PARTICLE * settings.particles, rng)
     return AbcSample(particles[chosen], effective, attrs)

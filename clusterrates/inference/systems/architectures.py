@@ -10,7 +10,7 @@ import pandas as pd
 
 from clusterrates.arrays import Array
 from clusterrates.display import Summarized
-from clusterrates.inference.check import LEAST_P_VALUE, stated
+from clusterrates.inference.check import LEAST_P_VALUE, rows_of_tests, stated
 from clusterrates.inference.summaries import LEVELS
 from clusterrates.inference.systems.statistics import MULTIPLICITY, Observed, bin_edges, positions
 from clusterrates.populations.systems import Systems
@@ -73,8 +73,7 @@ class Architectures(Summarized):
     @property
     def tests(self) -> list[dict[str, Any]]:
         """For all the statistics together and for each: the `test`, its `p_value` and whether it `passed`."""
-        p_values = {"all": self.p_value, **self.p_values}
-        return [{"test": test, "p_value": own, "passed": own > LEAST_P_VALUE} for test, own in p_values.items()]
+        return rows_of_tests(self.p_value, self.p_values)
 
     def summary(self) -> tuple[str, pd.DataFrame]:
         """The verdict, and the multiplicities."""

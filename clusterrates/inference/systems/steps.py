@@ -35,7 +35,6 @@ _DRAWS_A_BATCH = 100
 # A parameter is vague if its 95% interval spans this share of its prior.
 _VAGUE = 1 / 3
 _FEWEST_CANDIDATES = 10
-_FEWEST_EFFECTIVE_PARTICLES = 30
 
 
 @dataclass(frozen=True)
@@ -131,10 +130,10 @@ def simulate(
 
 def posterior_draws(prepared: Prepared, count: int, *last: xr.Dataset, rng: np.random.Generator) -> xr.Dataset:
     """Equally weighted `vectors`, from the last generation's proposals and simulations."""
-    from clusterrates.inference.abc.engine import resample
+    from clusterrates.inference.abc.engine import FEWEST_EFFECTIVE_PARTICLES, resample
 
     particles, record = _particles(prepared, rng, *last)
-    if particles.effective < _FEWEST_EFFECTIVE_PARTICLES:
+    if particles.effective < FEWEST_EFFECTIVE_PARTICLES:
         raise ConvergenceError(
             f"ABC ends with only {particles.effective:.0f} effective particles; raise abc.particles or abc.generations"
         )
